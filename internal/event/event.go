@@ -52,6 +52,9 @@ const (
 	Workers     Code = "STR-00012"
 	Abandoned   Code = "STR-00013"
 	Unfit       Code = "STR-00014"
+	Link        Code = "STR-00015"
+	Refused     Code = "STR-00016"
+	Pairing     Code = "STR-00017"
 )
 
 // A Severity says how much an event matters.

@@ -112,15 +112,33 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 			"ALTER REPLICAT %[1]s, EXTSEQNO %[3]d, EXTRBA %[4]d; any other position repeats or skips changes",
 			r.Group, r.Trail.Describe(a.Applied.End), a.Applied.End.Seqno, a.Applied.End.RBA)
 	}
-	// The mark may have been torn by a crash, and be mended in a moment.
-	if mark, err := r.Trail.Mark(); err != nil {
+	if err := a.findPlace(ctx); err != nil && !adopt {
 		return err
-	} else if mark.Commit.Serial < a.Applied.Serial && !adopt {
-		return retry.Transient(fmt.Errorf("the target has applied transaction %d, but trail %s ends at %d. "+
-			"If the trail was restored from a backup, tear replication down and load the target again", a.Applied.Serial, r.Trail.Path, mark.Commit.Serial))
 	}
 	r.reached(a.Applied)
 	return r.save(func(c *Checkpoint) { c.TrailID, c.Target, c.Claimed, c.Skip = id, a.target.Database(), true, a.Skip })
+}
+
+// findPlace checks the checkpoint against the trail, which a Pump may have sent again.
+func (a *Attachment) findPlace(ctx context.Context) error {
+	r := a.r
+	mark, err := r.Trail.Mark()
+	if err != nil {
+		return err
+	}
+	// The mark may have been torn by a crash, and be mended in a moment.
+	if mark.Commit.Serial < a.Applied.Serial && mark.Copy == (trail.Copy{}) {
+		return retry.Transient(fmt.Errorf("the target has applied transaction %d, but trail %s ends at %d. "+
+			"If the trail was restored from a backup, tear replication down and load the target again", a.Applied.Serial, r.Trail.Path, mark.Commit.Serial))
+	}
+	place, err := r.Trail.Resume(a.Applied)
+	if err != nil {
+		return err
+	}
+	if place.Serial != a.Applied.Serial {
+		r.Log.Warn(event.Repositioning, "Trail %s begins after transaction %d, as its Pump did. Earlier changes are not in it.", r.Trail.Path, place.Serial)
+	}
+	return a.store(ctx, place, a.Skip)
 }
 
 // join opens a further connection under the attachment's claim.

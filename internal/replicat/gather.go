@@ -37,7 +37,7 @@ func (g *gatherer) gather(ctx context.Context, limit size, room int) (whole batc
 	// stop leaves the open transaction for the next call.
 	stop := func(cause error) (batch, bool, error) {
 		if records > 0 {
-			if err := g.rewind(e.Serial); err != nil {
+			if err := g.reader.Rewind(); err != nil {
 				return batch{}, false, err
 			}
 		}

@@ -153,12 +153,12 @@ func (r *Replicat) session(ctx context.Context) error {
 	if err := r.buildAll(ctx, a.target); err != nil { // an earlier session may have left some
 		return err
 	}
-	reader, err := r.Trail.OpenReader(a.Applied.End)
+	reader, err := r.Trail.Follow(a.Applied)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	f := &feed{trail: r.Trail, reader: reader, routes: newRoutes(r.Maps, a.Source, a.target.Database()), gauges: r.gauges, expected: a.Applied.Serial + 1}
+	f := &feed{trail: r.Trail, reader: reader, routes: newRoutes(r.Maps, a.Source, a.target.Database()), gauges: r.gauges}
 	r.gauges.update(func(figures *control.Apply) { figures.Receiver.CSN = a.Applied.CSN })
 	s := &scheduler{
 		Replicat: r, read: a.Applied, crew: newCrew(r, a.target, a.join),

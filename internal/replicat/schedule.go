@@ -44,7 +44,7 @@ func (s *scheduler) run(ctx context.Context) error {
 	if applied := s.checkpoint().At.Serial; applied < s.caution.until {
 		s.caution.records = max(1, min(s.caution.records, s.batches.lastRecords)/4)
 	} else {
-		s.caution = caution{s.batches.expected - 1, s.Tuning.BatchRecords}
+		s.caution = caution{s.batches.reader.Expected() - 1, s.Tuning.BatchRecords}
 	}
 	return err
 }

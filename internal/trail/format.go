@@ -31,6 +31,7 @@ const (
 	flagFirst  = 1
 	flagLast   = 2
 	flagLoaded = 4
+	flagPassed = 8
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -46,7 +47,7 @@ func sealFrame(frame []byte, at RBA) {
 }
 
 // openFrame starts a frame, leaving its head for sealFrame.
-func openFrame(dst []byte, kind byte) []byte { return append(dst, 0, 0, 0, 0, 0, 0, 0, 0, kind) }
+func openFrame(dst []byte) []byte { return append(dst, 0, 0, 0, 0, 0, 0, 0, 0) }
 
 // jsonFrame returns an unsealed frame that holds one of the format's documents.
 func jsonFrame[T Header | Trailer | Mark | change.Table](kind byte, document *T) []byte {
@@ -54,7 +55,7 @@ func jsonFrame[T Header | Trailer | Mark | change.Table](kind byte, document *T)
 	if err != nil {
 		panic(fmt.Sprintf("trail: encode %T: %v", document, err)) // these types always encode
 	}
-	return append(openFrame(nil, kind), body...)
+	return append(append(openFrame(nil), kind), body...)
 }
 
 // Origin says who writes a trail, and from which database.
@@ -76,6 +77,9 @@ type Header struct {
 	Charset string           `json:"charset"`
 	// After is the last transaction that committed in an earlier file.
 	After change.Serial `json:"after_serial"`
+	// Inside says that the file begins inside a transaction.
+	Inside bool `json:"inside,omitempty"`
+	Copy   Copy `json:"copy,omitzero"`
 	Origin
 }
 
@@ -105,6 +109,9 @@ type Entry struct {
 	Serial      change.Serial // on the first record
 	XID         change.XID    // on the first record
 	CSN         change.CSN    // on the last record
+	// Passed, on the first record, counts the transactions just before this one that a
+	// Pump left out whole.
+	Passed change.Serial
 }
 
 // End returns the position just after the entry.
@@ -114,17 +121,36 @@ func appendField[T ~[]byte | ~string](dst []byte, field T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
-// appendRecord starts a record's frame. The writer adds the fields of a first
-// or last record, and seals it, once it knows the record's place.
+// appendRecord starts a record's body. The writer adds the fields of a first
+// or last record once it knows the record's place.
 func appendRecord(dst []byte, r *change.Record, table RBA) []byte {
 	var flags byte
 	if r.Loaded {
 		flags = flagLoaded
 	}
-	dst = append(openFrame(dst, byte(r.Op)), flags)
+	dst = append(dst, byte(r.Op), flags)
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(r.Time))
 	dst = binary.AppendUvarint(dst, uint64(table))
 	return appendField(appendField(appendField(dst, r.Before), r.After), r.Attrs)
+}
+
+// appendEntry appends the whole body of a record whose place in its transaction is known.
+func appendEntry(dst []byte, e *Entry, table RBA) []byte {
+	flags := len(dst) + 1
+	dst = appendRecord(dst, &e.Record, table)
+	if e.First {
+		dst[flags] |= flagFirst
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.Serial)), uint64(e.XID))
+	}
+	if e.First && e.Passed > 0 {
+		dst[flags] |= flagPassed
+		dst = binary.AppendUvarint(dst, uint64(e.Passed))
+	}
+	if e.Last {
+		dst[flags] |= flagLast
+		dst = appendField(dst, e.CSN)
+	}
+	return dst
 }
 
 // fields takes a frame's body apart. After the first overrun, it yields zeros.
@@ -171,10 +197,13 @@ func decodeRecord(body []byte, e *Entry) (table RBA, ok bool) {
 	if e.First {
 		e.Serial, e.XID = change.Serial(f.number()), change.XID(f.number())
 	}
+	if flags&flagPassed != 0 {
+		e.Passed = change.Serial(f.number())
+	}
 	if e.Last {
 		e.CSN = change.CSN(f.bytes())
 	}
-	return table, !f.overrun && e.Op.Known()
+	return table, !f.overrun && e.Op.Known() && (e.Passed == 0 || e.Passed < e.Serial)
 }
 
 // wellFormed reports whether a record has the table and rows that its operation

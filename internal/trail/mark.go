@@ -26,10 +26,14 @@ type Mark struct {
 	End        Position `json:"end"`
 	// Open says that End lies inside a transaction.
 	Open bool `json:"open,omitempty"`
+	// Passed is that of the open transaction's first record.
+	Passed change.Serial `json:"passed,omitempty"`
 	// Commit is the last whole transaction.
 	Commit Commit `json:"commit"`
 	// Span covers the file that End is in.
 	Span Span `json:"span"`
+	// Copy is zero unless a Pump fills the trail.
+	Copy Copy `json:"copy,omitzero"`
 }
 
 // A Commit is the point in a trail just after a transaction. The zero Commit is
@@ -55,11 +59,14 @@ func (m *Mark) advance(op change.Op, time change.Timestamp, end RBA, last bool, 
 		m.Span.LastTime = time
 	}
 	if last {
-		m.Commit = Commit{Serial: m.Commit.Serial + 1, CSN: csn, Time: time, End: m.End}
+		m.Commit = Commit{Serial: m.Commit.Serial + m.Passed + 1, CSN: csn, Time: time, End: m.End}
 		if m.Span.FirstCSN == "" {
 			m.Span.FirstCSN = csn
 		}
 		m.Span.LastCSN = csn
+	}
+	if !m.Open {
+		m.Passed = 0
 	}
 }
 
@@ -84,7 +91,11 @@ func (t Trail) Create(id ID, digits int) error {
 	if files, listErr := t.Files(); listErr != nil || len(files) > 0 {
 		return errors.Join(listErr, err)
 	}
-	frame := jsonFrame(frameMark, &Mark{Format: FormatVersion, Trail: id, Digits: digits})
+	return t.replaceMark(Mark{Format: FormatVersion, Trail: id, Digits: digits})
+}
+
+func (t Trail) replaceMark(m Mark) error {
+	frame := jsonFrame(frameMark, &m)
 	sealFrame(frame, 0)
 	return vfs.Replace(t.FS, t.markFile(), frame)
 }
@@ -102,8 +113,7 @@ func (t Trail) Mark() (Mark, error) {
 func (t Trail) openMark(flag int) (vfs.File, error) {
 	f, err := t.FS.Open(t.markFile(), flag)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("trail %s has no mark, so how much of it is durable is unknown. "+
-			"Restore the file, or tear replication down and load the target again: %w", t.Path, err)
+		return nil, fmt.Errorf("trail %s has no mark, so how much of it is durable is unknown. %s: %w", t.Path, WaysBack, err)
 	}
 	return f, err
 }

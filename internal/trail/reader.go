@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"strait/internal/retry"
 	"strait/internal/vfs"
 )
 
@@ -110,7 +111,8 @@ func (r *Reader) Seek(at Position) error {
 	return file.Close()
 }
 
-// Wait returns when the mark may have moved. Call it after ErrCaughtUp.
+// Wait returns when the mark may have moved. Call it after ErrCaughtUp. If a Pump has
+// begun the trail again, the error is transient: go on from Trail.Resume.
 func (r *Reader) Wait(ctx context.Context) (err error) {
 	if r.watch == nil {
 		r.watch, err = r.trail.FS.Watch(r.trail.markFile(), func() {
@@ -125,8 +127,20 @@ func (r *Reader) Wait(ctx context.Context) (err error) {
 	case <-ctx.Done():
 	case <-r.moved:
 	case <-time.After(lookAgain):
+		return r.checkEdition()
 	}
 	return ctx.Err()
+}
+
+// checkEdition looks at the mark by its name, since a new edition replaces the file.
+func (r *Reader) checkEdition() error {
+	if r.mark.Copy == (Copy{}) {
+		return nil
+	}
+	if now, err := r.trail.Mark(); err == nil && now.Copy.Edition != r.mark.Copy.Edition {
+		return retry.Transient(fmt.Errorf("trail %s is being sent again", r.trail.Path))
+	}
+	return nil
 }
 
 func (r *Reader) refreshMark() error {
@@ -161,8 +175,7 @@ func (r *Reader) openFile() (err error) {
 func (t Trail) openOwnFile(id ID, n Seqno) (*File, error) {
 	f, err := OpenFile(t.FS, t.File(n))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("a trail file that is still needed is missing. Restore it from a copy, "+
-			"or tear replication down and load the target again: %w", err)
+		return nil, fmt.Errorf("a trail file that is still needed is missing. %s: %w", WaysBack, err)
 	}
 	if err == nil && (f.Header.Trail != id || f.Header.Seqno != n) {
 		wrong := f.corrupt(0, fmt.Sprintf("it is file %d of trail %s, not file %d of trail %s", f.Header.Seqno, f.Header.Trail, n, id))
@@ -181,7 +194,11 @@ func (t Trail) Header() (Header, error) {
 	if mark.End.RBA == 0 {
 		return Header{}, ErrCaughtUp
 	}
-	f, err := t.openOwnFile(mark.Trail, mark.End.Seqno)
+	return t.headerOf(mark.Trail, mark.End.Seqno)
+}
+
+func (t Trail) headerOf(id ID, n Seqno) (Header, error) {
+	f, err := t.openOwnFile(id, n)
 	if err != nil {
 		return Header{}, err
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 // recover brings the trail to a clean end: it keeps the intact records beyond
-// the mark, cuts off what follows them, and abandons an unfinished transaction.
-// Those records are kept, not cut, because a reader may have seen them under a
+// the mark, cuts off what follows them, and abandons an unfinished transaction,
+// unless a Pump may go on with it. Those records are kept, not cut, because a reader may have seen them under a
 // newer mark that was then torn.
 func (w *Writer) recover() error {
 	mark, err := w.trail.readMark(w.markFile, new(markCopies))
@@ -24,8 +24,15 @@ func (w *Writer) recover() error {
 			return err
 		}
 	}
-	if err := w.Abandon(); err != nil {
-		return err
+	return w.settle()
+}
+
+// settle syncs the trail, in the state in which the next writer expects it.
+func (w *Writer) settle() error {
+	if w.Durable().Copy == (Copy{}) {
+		if err := w.Abandon(); err != nil {
+			return err
+		}
 	}
 	return w.Sync()
 }
@@ -49,6 +56,7 @@ func (w *Writer) recoverFile() (finished bool, err error) {
 	w.sealed.End.RBA = f.RBA()
 	var e Entry
 	for err = f.Next(&e); err == nil; err = f.Next(&e) {
+		w.sealed.Passed += e.Passed
 		w.sealed.advance(e.Op, e.Time, f.RBA(), e.Last, e.CSN)
 	}
 	finished = errors.Is(err, io.EOF)

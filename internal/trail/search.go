@@ -78,7 +78,7 @@ func plausible(start []byte, at, size RBA) bool {
 		return body[1] == '{'
 	}
 	const fixed = 10
-	if length < fixed+4 || body[1] > flagFirst|flagLast|flagLoaded || body[fixed-1] != 0 && body[fixed-1] != 0xff {
+	if length < fixed+4 || body[1] > flagFirst|flagLast|flagLoaded|flagPassed || body[fixed-1] != 0 && body[fixed-1] != 0xff {
 		return false // the last of these bytes is the top of the time, and covers 2,000 years each way
 	}
 	f := fields{rest: body[fixed:]}

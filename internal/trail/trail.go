@@ -54,7 +54,9 @@ const (
 )
 
 // File returns the path of one of the trail's files.
-func (t Trail) File(n Seqno) string { return fmt.Sprintf("%s%0*d", t.Path, t.digits(), n) }
+func (t Trail) File(n Seqno) string { return t.fileOf(n, t.digits()) }
+
+func (t Trail) fileOf(n Seqno, digits int) string { return fmt.Sprintf("%s%0*d", t.Path, digits, n) }
 
 func (t Trail) digits() int {
 	mark, _ := t.Mark() // whoever goes on to use the trail meets the error
@@ -67,10 +69,11 @@ func (t Trail) Describe(p Position) string {
 }
 
 // Files lists the sequence numbers of the files that exist, in order.
-func (t Trail) Files() ([]Seqno, error) {
+func (t Trail) Files() ([]Seqno, error) { return t.filesOf(t.digits()) }
+
+func (t Trail) filesOf(width int) ([]Seqno, error) {
 	names, err := t.FS.List(filepath.Dir(t.Path))
 	var found []Seqno
-	width := t.digits()
 	for _, name := range names {
 		digits, ours := strings.CutPrefix(name, filepath.Base(t.Path))
 		if n, err := strconv.ParseUint(digits, 10, 32); ours && err == nil && digits == fmt.Sprintf("%0*d", width, n) {
@@ -104,6 +107,10 @@ func (t Trail) Remove() error {
 	return vfs.RemoveIfPresent(t.FS, t.markFile())
 }
 
+// WaysBack is what to do about a part of a trail that is lost.
+const WaysBack = "Restore the file from a copy, have the Pump that sent it do so again (ALTER EXTRACT pump, EXTSEQNO n, EXTRBA 0), " +
+	"or tear replication down and load the target again"
+
 // ErrCaughtUp means that a reader has returned all there is for now.
 var ErrCaughtUp = errors.New("no more records in the trail")
 
@@ -115,6 +122,5 @@ type CorruptError struct {
 }
 
 func (e *CorruptError) Error() string {
-	return fmt.Sprintf("trail file %s is damaged at RBA %d: %s. Restore the file from a copy, "+
-		"or tear replication down and load the target again", e.File, e.RBA, e.Reason)
+	return fmt.Sprintf("trail file %s is damaged at RBA %d: %s. %s", e.File, e.RBA, e.Reason, WaysBack)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +19,7 @@ const DefaultFileSize = 500 << 20
 const writeBehind = 512 << 10
 
 // A Writer appends transactions to a trail. One goroutine at a time may call
-// Append, Date, Commit, Abandon and Roll; Sync and Durable may run beside them.
+// Append, Copy, Date, Commit, Abandon and Roll; Sync and Durable may run beside them.
 // After any error it refuses all work, since a failed sync leaves the file's
 // state unknown: open a new one. The caller makes sure that a trail has one writer.
 type Writer struct {
@@ -77,36 +76,50 @@ func (w *Writer) Committed() Commit {
 // the xid. It copies what it needs of r, but r.Table must never change.
 func (w *Writer) Append(r *change.Record, xid change.XID) error {
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.sealHeld(false, "")
+	if err := w.makeRoom(r); err != nil {
+		return err
+	}
+	w.hold(r, xid)
+	return w.err
+}
+
+// makeRoom prepares for a record. It lets go of mu while it rolls over.
+func (w *Writer) makeRoom(r *change.Record) error {
 	if w.sealed.End.RBA >= w.fileSize || w.rollSoon {
 		w.mu.Unlock()
-		if err := w.Roll(); err != nil {
+		err := w.Roll()
+		if w.mu.Lock(); err != nil {
 			return err
 		}
-		w.mu.Lock()
 	}
-	defer w.mu.Unlock()
 	if size := len(r.Before) + len(r.After) + len(r.Attrs); size > maxBody {
 		return fmt.Errorf("a row of %s takes %d bytes, and a trail record holds %d", r.Table.Name, size, maxBody)
 	}
 	if len(w.buffer) >= writeBehind {
 		w.flush()
 	}
-	w.hold(r, xid)
 	return w.err
+}
+
+// define returns the RBA of a table's definition, which it adds if the file lacks it.
+func (w *Writer) define(t *change.Table) RBA {
+	at, defined := w.tables[t]
+	if !defined && t != nil {
+		at = w.sealed.End.RBA
+		w.tables[t] = at
+		w.appendFrame(jsonFrame(frameTable, t))
+	}
+	return at
 }
 
 func (w *Writer) hold(r *change.Record, xid change.XID) {
 	if w.err != nil {
 		return
 	}
-	table, defined := w.tables[r.Table]
-	if !defined && r.Table != nil {
-		table = w.sealed.End.RBA
-		w.tables[r.Table] = table
-		w.appendFrame(jsonFrame(frameTable, r.Table))
-	}
-	w.buffer = appendRecord(w.buffer, r, table)
+	table := w.define(r.Table)
+	w.buffer = appendRecord(openFrame(w.buffer), r, table)
 	if !w.sealed.Open {
 		w.unsealed()[frameHead+1] |= flagFirst
 		w.buffer = binary.AppendUvarint(w.buffer, uint64(w.sealed.Commit.Serial+1))
@@ -221,65 +234,9 @@ func (w *Writer) publish(mark Mark) error {
 	return nil
 }
 
-// RollSoon makes the next record start a new file. Any goroutine may call it.
-func (w *Writer) RollSoon() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.rollSoon = true
-}
-
-// Roll finishes the current file and starts the next. Outside Append, call it
-// only between transactions.
-func (w *Writer) Roll() error {
-	w.syncing.Lock()
-	defer w.syncing.Unlock()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.rollSoon = false
-	trailer := jsonFrame(frameTrailer, &Trailer{Span: w.sealed.Span})
-	// The closing length lets a reader find the trailer from the file's end.
-	w.appendFrame(binary.LittleEndian.AppendUint32(trailer, uint32(len(trailer)+4)))
-	if w.flush(); w.err != nil {
-		return w.err
-	}
-	if w.fail(errors.Join(w.file.Sync(), w.file.Close())); w.err == nil {
-		w.file = nil
-		w.sealed.nextFile()
-		w.fail(w.startFile())
-	}
-	return w.err
-}
-
-// startFile creates the file that w.sealed is at the start of.
-func (w *Writer) startFile() (err error) {
-	seqno := w.sealed.End.Seqno
-	w.written, w.sealed.End.RBA = 0, RBA(len(magic))
-	w.buffer = append(w.buffer[:0], magic...)
-	clear(w.tables)
-	w.appendFrame(jsonFrame(frameHeader, &Header{
-		Format: FormatVersion, Trail: w.sealed.Trail, Seqno: seqno, Created: change.Now(),
-		Charset: w.origin.Database.ValueCharset, After: w.sealed.Commit.Serial, Origin: w.origin,
-	}))
-	if w.file, err = w.trail.FS.Open(w.trail.File(seqno), os.O_RDWR|os.O_CREATE|os.O_TRUNC); err != nil {
-		return err
-	}
-	if w.flush(); w.err != nil {
-		return w.err
-	}
-	if err := errors.Join(w.file.Sync(), w.trail.FS.SyncDir(filepath.Dir(w.trail.Path))); err != nil {
-		return err
-	}
-	return w.publish(w.sealed)
-}
-
-// Close abandons an open transaction, syncs the rest and releases the files.
-func (w *Writer) Close() error {
-	err := w.Abandon()
-	if err == nil {
-		err = w.Sync()
-	}
-	return errors.Join(err, w.closeFiles())
-}
+// Close syncs the trail and releases its files. It abandons an open transaction,
+// unless a Pump may go on with it.
+func (w *Writer) Close() error { return errors.Join(w.settle(), w.closeFiles()) }
 
 func (w *Writer) closeFiles() error {
 	if w.file == nil {
