@@ -48,7 +48,7 @@ type Process struct {
 	ReportCount ReportCount
 	// Task marks a one-off run: SOURCEISTABLE, SPECIALRUN or EXTFILE.
 	Task bool
-	// Trail is the path from EXTTRAIL or EXTFILE, with forward slashes.
+	// Trail is the path from EXTTRAIL, RMTTRAIL or EXTFILE, with forward slashes.
 	Trail string
 }
 
@@ -79,6 +79,18 @@ type Extract struct {
 	FileSize int64
 	// Purge starts a task's EXTFILE afresh, instead of appending to it.
 	Purge bool
+	// Remote is zero unless the trail is a RMTTRAIL.
+	Remote Remote
+	// Passthru is PASSTHRU, which only a Pump may have.
+	Passthru bool
+}
+
+// Remote is RMTHOST with its options.
+type Remote struct {
+	Address  string // host:port
+	Compress bool
+	// Timeout is how long the link may be silent; 0 if not given.
+	Timeout time.Duration
 }
 
 // Replicat is an apply group's configuration.
@@ -138,6 +150,8 @@ type Purge struct {
 	// KeepFiles counts the active file. It is 1 when KeepFor is set.
 	KeepFiles int
 	KeepFor   time.Duration
+	// UntilApplied keeps what Pumps have delivered until the Replicats beyond them have applied it.
+	UntilApplied bool
 }
 
 // Globals is GLOBALS.
