@@ -36,7 +36,7 @@ func (t *tableChanges) fold() (ok bool) {
 		t.sets, ok = foldMultiset(t.table, t.entries, t.traits.KeepRows)
 		return ok
 	}
-	f := folder{table: t.table, keepRows: t.traits.KeepRows, index: make(keySet, len(t.entries)), nets: make([]net, 0, len(t.entries))}
+	f := folder{table: t.table, keepRows: t.traits.KeepRows, terse: t.traits.Terse && t.table.FullBefore, index: make(keySet, len(t.entries)), nets: make([]net, 0, len(t.entries))}
 	for _, e := range t.entries {
 		if !f.add(&e.Record) || f.collided {
 			return false
@@ -63,11 +63,13 @@ type net struct {
 type folder struct {
 	table    *change.Table
 	keepRows bool
+	terse    bool
 	index    keySet // gives each key's place in nets
 	nets     []net
 	keys     []byte // those of nets, end to end
 	collided bool   // two keys have one hash
 	key, old []byte
+	row      change.Row
 }
 
 func (f *folder) keyOf(n *net) []byte { return f.keys[n.keyStart:n.keyEnd] }
@@ -101,7 +103,11 @@ func (f *folder) add(r *change.Record) bool {
 		n.after = nil
 		return true
 	}
-	row, complete := r.After, r.After.Complete()
+	row := r.After
+	if f.terse && len(r.Before) > 0 {
+		row = f.withoutUnchanged(r)
+	}
+	complete := row.Complete()
 	if !complete && len(f.nets) == known {
 		row = row.Over(n.after)
 		complete = row.Complete()
@@ -113,6 +119,27 @@ func (f *folder) add(r *change.Record) bool {
 	// The key moves. A column that was not sent has its only copy on the target.
 	n.after, row = nil, row.Over(r.Before)
 	return !f.keepRows && row.Complete() && f.insert(row, true)
+}
+
+// shortValue is the most bytes that are cheaper to send again than to make an update of
+// another shape for.
+const shortValue = 24
+
+// withoutUnchanged returns an update's new row with its long, unchanged values absent.
+func (f *folder) withoutUnchanged(r *change.Record) change.Row {
+	f.row = f.row[:0]
+	for i, before, after := 0, r.Before, r.After; len(after) > 0; i++ {
+		var old, v change.Value
+		old, before = before.Next()
+		if v, after = after.Next(); len(v.Data) > shortValue && bytes.Equal(v.Data, old.Data) && !slices.Contains(f.table.Key, i) {
+			v = change.Value{}
+		}
+		f.row = f.row.Append(v)
+	}
+	if len(f.row) == len(r.After) {
+		return r.After
+	}
+	return slices.Clone(f.row)
 }
 
 func (f *folder) keepsKey(row change.Row) bool {

@@ -133,6 +133,9 @@ type Traits struct {
 	// Linked says that the target enforces foreign keys within the unit.
 	Linked     bool
 	Dependence Dependence
+	// Terse says that the target pays for each byte of an update, so long values that
+	// the log shows to be unchanged are better left absent.
+	Terse bool
 	// Scans says that no index finds the table's rows.
 	Scans bool
 }

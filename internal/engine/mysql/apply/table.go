@@ -161,7 +161,7 @@ func (b *table) findIndexes() {
 		}
 		b.keyIsUnique = b.keyIsUnique || unique
 	}
-	b.traits = replicat.Traits{Unit: b.quoted, Dependence: replicat.OnChanges, Scans: !indexed}
+	b.traits = replicat.Traits{Unit: b.quoted, Dependence: replicat.OnChanges, Scans: !indexed, Terse: true}
 	switch {
 	case len(b.triggers) > 0 || b.blind:
 		b.traits.KeepOrder, b.traits.Dependence = true, replicat.OnUnit
