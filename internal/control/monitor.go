@@ -94,6 +94,9 @@ func (m *Monitor) Status() Status {
 	if m.apply != nil {
 		s.Apply = m.apply()
 	}
+	if s.Delivery != nil {
+		s.Retrying = cmp.Or(s.Retrying, s.Delivery.Trouble)
+	}
 	s.Tables = make(map[string]Counts, len(m.tables))
 	for key, counts := range m.tables {
 		counts.add(s.Tables[key.to.String()], 1)

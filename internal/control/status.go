@@ -65,6 +65,10 @@ type Status struct {
 	Load    *LoadProgress `json:"load,omitempty"`
 	// Apply is set for a running Replicat.
 	Apply *Apply `json:"apply,omitempty"`
+	// Pump marks an Extract that reads a trail. Its position is in that trail.
+	Pump bool `json:"pump,omitempty"`
+	// Delivery is set for a Pump, and for an Extract with a remote trail. It is never modified.
+	Delivery *Delivery `json:"delivery,omitempty"`
 
 	// Retrying is the passing error that the group is waiting out.
 	Retrying string `json:"retrying,omitempty"`

@@ -132,3 +132,15 @@ func (s Selection) String() string {
 	}
 	return text
 }
+
+// LostCascade says why a change to a table may miss rows of the tables that a group
+// takes, or returns nil.
+func LostCascade(table *change.Table, takes func(change.TableName) bool) error {
+	for _, k := range table.Cascades {
+		if takes(k.Child) && !takes(k.Parent) {
+			return fmt.Errorf("foreign key %s may have changed rows of table %s, which the source's log does not show. "+
+				"They can be found only through table %s, so name that in this group too", k.Name, k.Child, k.Parent)
+		}
+	}
+	return nil
+}

@@ -1,7 +1,6 @@
 package replicat
 
 import (
-	"fmt"
 	"reflect"
 
 	"strait/internal/change"
@@ -44,7 +43,8 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 	}
 	known := r.byName[source.Name]
 	if known == nil || !reflect.DeepEqual(known.source, source) {
-		known = &route{source, r.maps.Targets(r.defaultSchema, source), r.findLostCascade(source)}
+		mapped := func(name change.TableName) bool { return len(r.maps.Names(r.defaultSchema, name)) > 0 }
+		known = &route{source, r.maps.Targets(r.defaultSchema, source), mapping.LostCascade(source, mapped)}
 		r.byName[source.Name] = known
 		r.noteMerges(known)
 	}
@@ -59,17 +59,6 @@ func (r *routes) checkCascade(e *trail.Entry) error {
 	}
 	r.targets(e.Table)
 	return r.byAddress[e.Table].lostCascade
-}
-
-func (r *routes) findLostCascade(source *change.Table) error {
-	mapped := func(name change.TableName) bool { return len(r.maps.Names(r.defaultSchema, name)) > 0 }
-	for _, k := range source.Cascades {
-		if mapped(k.Child) && !mapped(k.Parent) {
-			return fmt.Errorf("foreign key %s may have changed rows of table %s, which the source's log does not show. "+
-				"They can be found only through table %s, so map that in this Replicat too", k.Name, k.Child, k.Parent)
-		}
-	}
-	return nil
 }
 
 // noteMerges finds the merges that the MAP statements alone do not show.

@@ -1,0 +1,243 @@
+package pump
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"strait/internal/change"
+	"strait/internal/control"
+	"strait/internal/event"
+	"strait/internal/home"
+	"strait/internal/retry"
+	"strait/internal/trail"
+)
+
+// A Checkpoint is a Pump's state. The remote trail says where sending resumes, so At
+// may be somewhat behind; it is never ahead of what was durable there.
+type Checkpoint struct {
+	// Pump is always true. It tells this from a capture group's checkpoint.
+	Pump bool `json:"pump"`
+	// Source is the path of the trail that is read, relative to the home if it is inside.
+	Source string `json:"source_trail"`
+	// TrailID is empty until that trail has been seen.
+	TrailID trail.ID     `json:"source_trail_id"`
+	At      trail.Commit `json:"at"`
+	// Output is the path of the trail that is written, and empty until one is added.
+	Output string `json:"output_trail"`
+	// Local says that Output is in this home.
+	Local    bool          `json:"local,omitempty"`
+	FileSize int64         `json:"file_size"`
+	Edition  trail.Edition `json:"edition"`
+	// Begun says that the remote trail has this edition, and Again that it had another.
+	Begun    bool             `json:"begun,omitempty"`
+	Again    bool             `json:"again,omitempty"`
+	Delivery control.Delivery `json:"delivery,omitzero"`
+}
+
+// SendFrom makes the Pump send everything after a commit, whatever the remote trail holds.
+func (c *Checkpoint) SendFrom(at trail.Commit) {
+	c.Pump, c.At, c.Edition = true, at, trail.Edition(rand.Text())
+	c.Begun, c.Again = false, c.Again || c.Begun
+}
+
+// Config is all that a Pump runs from.
+type Config struct {
+	Group      string
+	Source     trail.Trail
+	Checkpoint home.Document[Checkpoint]
+	// Host names the other end for people. Dial connects to its Collector.
+	Host string
+	Dial func(context.Context) (net.Conn, error)
+	// Filter, if set, returns the filter for a source's records.
+	Filter   func(change.Database) Filter
+	Compress bool
+	// Timeout is how long the link may be silent; 0 for the default.
+	Timeout time.Duration
+	// Beside says that the monitor is a capture group's, which shows its own position and counts.
+	Beside  bool
+	Log     event.Log
+	Monitor *control.Monitor
+}
+
+// A Pump is one run of a group that sends a trail.
+type Pump struct {
+	Config
+	run string
+
+	saving sync.Mutex // orders the writes of the checkpoint
+	mu     sync.Mutex
+	file   Checkpoint // what that should say
+}
+
+// New reads the group's checkpoint. The caller must hold the group's lock.
+func New(config Config) (p *Pump, err error) {
+	p = &Pump{Config: config, run: rand.Text()}
+	if p.file, err = p.Checkpoint.Load(); err != nil {
+		return nil, err
+	}
+	p.update(func(c *Checkpoint) {
+		c.Delivery.Host, c.Delivery.Connected, c.Delivery.BytesSent = p.Host, false, 0
+		if c.Delivery.Heard.IsZero() {
+			c.Delivery.Unknown = "the remote trail has not been reached yet"
+		}
+	})
+	return p, nil
+}
+
+// Run sends until ctx ends or an error needs a person. It reconnects by itself.
+func (p *Pump) Run(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	stopped := make(chan struct{})
+	tasks.Go(func() error { return p.keepCheckpoint(stopped) })
+	tasks.Go(func() error {
+		defer close(stopped)
+		return retry.Loop(ctx, p.noteTrouble, p.session)
+	})
+	return tasks.Wait()
+}
+
+// noteTrouble logs each kind of trouble once, since a link may be down for days.
+func (p *Pump) noteTrouble(err error) {
+	known := false
+	p.update(func(c *Checkpoint) { known, c.Delivery.Trouble = c.Delivery.Trouble == err.Error(), err.Error() })
+	if !known {
+		p.Log.Warn(event.Link, "%v. Trying again.", err)
+	}
+}
+
+func (p *Pump) checkpoint() Checkpoint {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.file
+}
+
+// update changes the checkpoint in memory, and shows it.
+func (p *Pump) update(change func(*Checkpoint)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if change(&p.file); !p.Beside {
+		p.Monitor.Reached(p.Source, p.file.At)
+	}
+	p.Monitor.Update(func(s *control.Status) { s.Delivery = new(p.file.Delivery) })
+}
+
+func (p *Pump) save() error {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	c := p.checkpoint()
+	c.Delivery.Connected, c.Delivery.Trouble = false, ""
+	return p.Checkpoint.Save(c)
+}
+
+// keepCheckpoint keeps the file close behind what has been delivered and applied.
+func (p *Pump) keepCheckpoint(stopped <-chan struct{}) error {
+	type state struct {
+		at      trail.Commit
+		applied change.Serial
+	}
+	var saved state
+	for running := true; running; {
+		select {
+		case _, running = <-stopped:
+		case <-time.After(250 * time.Millisecond):
+		}
+		c := p.checkpoint()
+		applied, _ := c.Delivery.Applied()
+		if now := (state{c.At, applied}); now != saved || !running {
+			if err := p.save(); err != nil {
+				return err
+			}
+			saved = now
+		}
+	}
+	return nil
+}
+
+// session sends for as long as one connection lasts.
+func (p *Pump) session(ctx context.Context) error {
+	header, err := p.awaitSource(ctx)
+	if err != nil {
+		return err
+	}
+	c := p.checkpoint()
+	near, err := p.Source.Resume(c.At)
+	if err != nil {
+		return err
+	}
+	conn, err := p.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer p.update(func(c *Checkpoint) { c.Delivery.Connected = false })
+	s := &sender{Pump: p, link: &link{conn: conn, timeout: timeoutOf(p.Timeout)}, header: header, near: near, unacknowledged: make(chan trail.Commit, window)}
+	o := offer{
+		Version: ProtocolVersion, Run: p.run, Path: c.Output, Trail: header.Trail, Origin: header.Origin, FileSize: c.FileSize,
+		Timeout: int(s.link.timeout / time.Second), Edition: c.Edition, Again: c.Again,
+	}
+	o.Origin.Group = p.Group
+	o.Origin.Host, _ = os.Hostname() // only for people to read
+	if !c.Begun {
+		o.Begin = &near
+	}
+	return p.explain(s.run(ctx, o), c.Output)
+}
+
+// awaitSource returns the header of the trail that is read, once its writer has begun it.
+func (p *Pump) awaitSource(ctx context.Context) (trail.Header, error) {
+	for c := p.checkpoint(); ; {
+		header, err := p.Source.Header()
+		if errors.Is(err, trail.ErrCaughtUp) || home.Missing(err) && c.TrailID == "" {
+			if err := retry.Sleep(ctx, 10*time.Millisecond); err != nil {
+				return header, err
+			}
+			continue
+		}
+		if err == nil && c.TrailID != "" && header.Trail != c.TrailID {
+			err = fmt.Errorf("%s belongs to another trail than the one now at %s. Put back the trail that goes with it, "+
+				"or to send this one: ALTER EXTRACT %s, EXTSEQNO 0, EXTRBA 0", p.Checkpoint.Path, p.Source.Path, p.Group)
+		}
+		return header, err
+	}
+}
+
+// explain adds where an error of the link or the Collector is, and what this side can do.
+func (p *Pump) explain(err error, output string) error {
+	where := "trail " + output
+	if p.Host != "" {
+		where += " on " + p.Host
+	}
+	refused, ok := errors.AsType[*refusal](err)
+	switch {
+	case !ok && (retry.IsTransient(err) || errors.Is(err, errProtocol)):
+		return fmt.Errorf("cannot send to %s: %w", where, err)
+	case !ok:
+		return err
+	}
+	err = fmt.Errorf("cannot send to %s: %.2000s", where, event.OneLine(refused.Message))
+	switch {
+	case refused.Retry:
+		return retry.Transient(err)
+	case refused.Reason == reasonLost:
+		return fmt.Errorf("%w. To rebuild it: ALTER EXTRACT %s, EXTSEQNO %d, EXTRBA 0", err, p.Group, p.resendFrom(refused.Needs))
+	}
+	return err
+}
+
+// resendFrom returns the file that has what the remote readers need, or else the oldest.
+func (p *Pump) resendFrom(needs *change.Serial) trail.Seqno {
+	var after change.Serial
+	if needs != nil {
+		after = *needs
+	}
+	file, _ := p.Source.FileAfter(after) // it is only advice, and ALTER checks it
+	return file
+}
