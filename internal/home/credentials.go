@@ -2,12 +2,6 @@ package home
 
 import (
 	"cmp"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 )
@@ -57,79 +51,16 @@ func (s *Credentials) Put(c Credential) {
 // DeleteCredentials removes the store. Its key stays, as other homes may share it.
 func (h Home) DeleteCredentials() error { return h.credentialStore().Remove() }
 
-// The store and its key are both bytes, which JSON writes in base 64.
-func (h Home) credentialStore() Document[[]byte] { return DocumentAt[[]byte](h, "dircrd/store") }
+const credentialStoreFile = "store"
 
-// credentialKey is in the home unless $STRAIT_KEY_FILE keeps it elsewhere.
-func (h Home) credentialKey() Document[[]byte] {
-	return DocumentAt[[]byte](h, cmp.Or(os.Getenv("STRAIT_KEY_FILE"), "dircrd/key"))
+func (h Home) credentialStore() Sealed[Credentials] {
+	return Sealed[Credentials]{h, DocumentAt[[]byte](h, "dircrd/"+credentialStoreFile)}
 }
 
 // Credentials decrypts the credential store.
-func (h Home) Credentials() (Credentials, error) {
-	sealed, err := h.credentialStore().Load()
-	if err != nil {
-		return nil, err
-	}
-	key, err := h.credentialKey().Load()
-	if err != nil {
-		// Not wrapped: a missing key must not pass for a missing store.
-		return nil, fmt.Errorf("the credential store needs its key; if that is kept elsewhere, set STRAIT_KEY_FILE: %s", err.Error())
-	}
-	box, err := newBox(key)
-	if err != nil {
-		return nil, err
-	}
-	plain, err := box.Open(nil, nil, sealed, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged, or %s is not its key", h.credentialStore().Path, h.credentialKey().Path)
-	}
-	var credentials Credentials
-	err = json.Unmarshal(plain, &credentials)
-	return credentials, err
-}
+func (h Home) Credentials() (Credentials, error) { return h.credentialStore().Load() }
 
 // UpdateCredentials changes the store under a lock, creating it if need be.
 func (h Home) UpdateCredentials(update func(*Credentials) error) error {
-	release, err := h.Lock("credentials")
-	if err != nil {
-		return err
-	}
-	defer release()
-	credentials, err := h.Credentials()
-	if Missing(err) {
-		credentials, err = Credentials{}, nil
-	}
-	if err != nil {
-		return err
-	}
-	if err := update(&credentials); err != nil {
-		return err
-	}
-	key, err := h.credentialKey().Load()
-	if Missing(err) {
-		key = make([]byte, 32)
-		_, _ = rand.Read(key) // never fails
-		err = h.credentialKey().Save(key)
-	}
-	if err != nil {
-		return err
-	}
-	box, err := newBox(key)
-	if err != nil {
-		return err
-	}
-	plain, err := json.Marshal(credentials)
-	if err != nil {
-		return err
-	}
-	return h.credentialStore().Save(box.Seal(nil, nil, plain, nil))
-}
-
-func newBox(key []byte) (cipher.AEAD, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, fmt.Errorf("the credential store's key is unusable: %w", err)
-	}
-	return cipher.NewGCMWithRandomNonce(block)
+	return h.credentialStore().Update(update)
 }
