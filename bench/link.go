@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"strait/internal/testkit"
 )
 
 const linkRoundTrip = 10 * time.Millisecond
@@ -16,7 +18,7 @@ type link struct {
 	delayed bool
 	// url is the address to connect to, once the link is open.
 	url   string
-	relay *relay
+	relay *testkit.Proxy
 }
 
 func (l *link) open(to database) error {
@@ -27,10 +29,10 @@ func (l *link) open(to database) error {
 	if err != nil {
 		return err
 	}
-	if l.relay, err = startRelay(address.Host, linkRoundTrip); err != nil {
+	if l.relay, err = testkit.StartProxy(address.Host, linkRoundTrip); err != nil {
 		return err
 	}
-	address.Host = l.relay.address()
+	address.Host = l.relay.Address()
 	l.url = address.String()
 	return nil
 }
@@ -61,5 +63,5 @@ func (l *link) close() error {
 	if !l.delayed {
 		return nil
 	}
-	return l.relay.close()
+	return l.relay.Close()
 }

@@ -1,3 +1,3 @@
 // Package testkit holds what the black-box tests and the benchmarks share: building and running the strait binary,
-// polling, and comparing two databases. It returns errors and does not import testing.
+// polling, a faulty network, and comparing two databases. It returns errors and does not import testing.
 package testkit
