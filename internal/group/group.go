@@ -1,4 +1,4 @@
-// Package group runs Extract and Replicat groups inside a home, and lets others
+// Package group runs Extract, Pump and Replicat groups inside a home, and lets others
 // watch and wait for them. It supplies what every group needs around its real
 // work: its parameters, a lock, a control socket, a report, and a record of how
 // it ended.
@@ -21,7 +21,7 @@ import (
 	"strait/internal/replicat"
 )
 
-// A Group is one Extract or Replicat in a home.
+// A Group is one Extract or Replicat in a home. A Pump is an Extract.
 type Group struct {
 	Home home.Home
 	Kind control.Kind
@@ -125,7 +125,8 @@ func (g Group) Lock() (release func(), err error) { return g.Home.Lock(g.Name) }
 
 // Delete removes the group's own files. The caller holds its lock.
 func (g Group) Delete() error {
-	return errors.Join(g.LeaveTrail(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.ExtractCheckpoint().Remove())
+	return errors.Join(g.LeaveTrail(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.StagingCheckpoint().Remove(),
+		g.ExtractCheckpoint().Remove())
 }
 
 // UndoFile returns the path, relative to the home, that keeps the position

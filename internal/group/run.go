@@ -54,7 +54,7 @@ func (g Group) Run(ctx context.Context, o RunOptions) error {
 
 // NewMonitor returns the monitor for a run that starts now.
 func (g Group) NewMonitor() *control.Monitor {
-	return control.NewMonitor(control.Status{Name: g.Name, Kind: g.Kind, State: control.Running, PID: os.Getpid(), Started: time.Now()})
+	return control.NewMonitor(control.Status{Name: g.Name, Kind: g.Kind, State: control.Running, PID: os.Getpid(), Started: time.Now(), Pump: g.IsPump()})
 }
 
 func (r *run) prepare(paramFile string) (work func(context.Context) error, err error) {
@@ -70,10 +70,16 @@ func (r *run) prepare(paramFile string) (work func(context.Context) error, err e
 	if task := r.Params.Process.Task; task != r.IsTask() {
 		return nil, errors.New("only one of the group and its parameter file is for a one-off run: a group added with SOURCEISTABLE or SPECIALRUN needs EXTFILE in its file, and no other may have it")
 	}
-	if r.Kind == control.Extract {
-		return r.prepareExtract()
+	if err := r.CheckEncryption(); err != nil {
+		return nil, err
 	}
-	return r.prepareReplicat()
+	switch {
+	case r.Kind == control.Replicat:
+		return r.prepareReplicat()
+	case r.IsPump():
+		return r.preparePump()
+	}
+	return r.prepareExtract()
 }
 
 func (r *run) serve(ctx context.Context, work func(context.Context) error) error {
@@ -138,7 +144,7 @@ func (r *run) finish(err error) {
 
 // end records how a run ended, and what to try next.
 func (g Group) end(s *control.Status, err error) {
-	s.State, s.PID, s.Retrying = control.Stopped, 0, ""
+	s.State, s.PID, s.Retrying, s.Delivery = control.Stopped, 0, "", nil // the checkpoint has the delivery
 	if err == nil {
 		return
 	}

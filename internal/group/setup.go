@@ -35,6 +35,9 @@ func (g Group) Setup(path string) (Setup, error) {
 	if err == nil && file.Process.Group != "" && file.Process.Group != g.Name {
 		err = fmt.Errorf("%s is for group %s, not %s", path, file.Process.Group, g.Name)
 	}
+	if err == nil {
+		err = file.CheckRole(g.IsPump())
+	}
 	return Setup{g, file}, err
 }
 
@@ -74,7 +77,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 	p := s.Params.Replicat
 	rules := &neutral.Rulebook{Rules: p.Unfit}
 	config := replicat.Config{
-		Group: s.Name, Trail: s.Home.Trail(checkpoint.Trail), Checkpoint: s.ReplicatCheckpoint(),
+		Group: s.Name, Trail: s.input(checkpoint.Trail), Checkpoint: s.ReplicatCheckpoint(),
 		Maps: p.Maps, Tuning: p.Tuning, Task: checkpoint.Task, CompareCSN: engine.CompareCSN, Log: log, Monitor: monitor,
 		Connect: func(ctx context.Context) (replicat.Target, error) {
 			// Resolving it each time lets a reconnection use a changed password.

@@ -66,8 +66,12 @@ func (g Group) ForgetStatusPosition() error {
 // addPosition brings a status up to the group's checkpoint, or to the end of an
 // Extract's trail, which is further on after a kill.
 func (g Group) addPosition(status *control.Status) error {
+	if _, c, _ := g.Sending(); c.Pump && status.Delivery == nil { // Position meets a Pump's error
+		status.Delivery = &c.Delivery
+	}
+	status.Pump = g.IsPump()
 	t, at, err := g.Position()
-	if mark, markErr := t.Mark(); g.Kind == control.Extract && markErr == nil && mark.Commit.Serial > at.Serial {
+	if mark, markErr := t.Mark(); g.Captures() && markErr == nil && mark.Commit.Serial > at.Serial {
 		at = mark.Commit
 	}
 	if err == nil && (at.Serial > status.Serial || at.Serial == status.Serial && at.Beyond > status.Beyond || status.TrailFile == "") {
@@ -78,12 +82,12 @@ func (g Group) addPosition(status *control.Status) error {
 	return err
 }
 
-// Position returns the group's trail, and its checkpoint there.
+// Position returns the trail that the group captures into or else reads, and its checkpoint there.
 func (g Group) Position() (trail.Trail, trail.Commit, error) {
-	if g.Kind == control.Extract {
+	if g.Captures() {
 		c, err := g.ExtractCheckpoint().Load()
 		return g.Home.Trail(c.Trail), c.At, err
 	}
-	c, err := g.ReplicatCheckpoint().Load()
-	return g.Home.Trail(c.Trail), c.At, err
+	path, reader, err := g.reading()
+	return g.Home.Trail(path), reader.At, err
 }

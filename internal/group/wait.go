@@ -8,11 +8,13 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/event"
 	"strait/internal/retry"
 )
 
 // Wait returns when everything that an Extract's source committed before the
-// call has been applied by every reader of its trail. It waits for groups that
+// call has been applied by every reader of its trail, through any Pumps.
+// It waits for groups that
 // are not running, as they may be about to start, unless one stopped on an error.
 func (g Group) Wait(ctx context.Context) error {
 	var marker change.Serial
@@ -36,11 +38,24 @@ func (g Group) Wait(ctx context.Context) error {
 	return err
 }
 
-// WaitFor returns when the group has passed a transaction.
+// WaitFor returns when the group has passed a transaction, and so have all beyond it.
 func (g Group) WaitFor(ctx context.Context, serial change.Serial) error {
+	began := time.Now()
 	return g.poll(ctx, func() (bool, error) {
 		status, err := g.Socket().Status(ctx)
-		return status.Serial >= serial, err
+		if err != nil || status.Serial < serial || status.Delivery == nil {
+			return status.Serial >= serial, err
+		}
+		if status.Delivery.AsOf < serial {
+			return false, nil
+		}
+		behind := status.Delivery.Behind(serial)
+		for _, hop := range behind {
+			if hop.Error != "" && hop.Error != errKilled.Error() && time.Since(began) > restartGrace {
+				return false, errors.New(event.OneLine(fmt.Sprintf("%s %s, beyond %s, has abended: %s", hop.Kind, hop.Name, g, hop.Error)))
+			}
+		}
+		return len(behind) == 0 && status.Delivery.Unknown == "", nil
 	})
 }
 

@@ -3,6 +3,7 @@ package group
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ func LockTrail(t trail.Trail) (release func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
 		return nil, err
 	}
-	return home.Lock(besideTrail(t, "lock"), fmt.Errorf("another Extract is writing trail %s", t.Path))
+	return home.Lock(besideTrail(t, "lock"), fmt.Errorf("another Extract or Pump is writing trail %s", t.Path))
 }
 
 // besideTrail names a hidden file that goes with a trail.
@@ -35,15 +36,19 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	staged := r.Params.Extract.Remote.Address != "" || checkpoint.Trail == r.StagingTrail()
 	switch named := r.Home.Store(r.Params.Process.Trail); {
+	case r.Params.Extract.Passthru:
+		return nil, errors.New("PASSTHRU is for a Pump, and this group reads a database. Remove the line, or add the group with EXTTRAILSOURCE")
 	case checkpoint.Task:
 		checkpoint.Trail = named
+	case staged: // withDelivery checks
 	case checkpoint.Trail == "":
 		return nil, fmt.Errorf("the group has no trail. Add it: ADD EXTTRAIL %s, EXTRACT %s", r.Params.Process.Trail, r.Name)
 	case checkpoint.Trail != named:
 		return nil, fmt.Errorf("the parameter file names the trail %s, but the group writes %s. Make them agree", named, checkpoint.Trail)
 	}
-	t := r.Home.Trail(checkpoint.Trail)
+	t := r.Home.Trail(checkpoint.Trail).EncryptedWith(r.Params.Process.Encryption.KeyName)
 	config := extract.Config{
 		Group: r.Name, Trail: t, Checkpoint: r.ExtractCheckpoint(), Log: r.log, Monitor: r.monitor,
 		Tables: r.Params.Extract.Tables, InitialLoad: r.Params.Extract.InitialLoad, SpoolDir: r.Home.Path("dirtmp"),
@@ -64,7 +69,7 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 		r.handlers.Mark = x.Mark
 		r.handlers.Orders[control.Rollover] = func(ctx context.Context, _ string) error { return x.Rollover(ctx) }
 	}
-	return func(ctx context.Context) error {
+	work = func(ctx context.Context) error {
 		release, err := LockTrail(t)
 		if err != nil {
 			return err
@@ -77,7 +82,11 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 			return err
 		}
 		return x.Run(ctx)
-	}, nil
+	}
+	if staged {
+		return r.withDelivery(work)
+	}
+	return work, nil
 }
 
 // meetSource completes the checkpoint of an Extract that has not seen its source.

@@ -23,6 +23,7 @@ func (m *manager) purgeTrails(ctx context.Context) {
 		for _, g := range extracts {
 			m.troubles.note(m.log, event.Purging, "Cannot purge the trail of "+g.String(), m.purge(g), time.Now())
 		}
+		m.purgeCopies()
 		if retry.Sleep(ctx, cmp.Or(m.config.PurgeEvery, defaultPurgeEvery)) != nil {
 			return
 		}
@@ -44,11 +45,22 @@ func (m *manager) purge(g group.Group) error {
 	return nil
 }
 
+// purgeCopies covers the trails that Pumps write here.
+func (m *manager) purgeCopies() {
+	for _, rule := range m.config.Purges {
+		for _, t := range group.Copies(m.home, filepath.Dir(rule.Trails)) {
+			if keep, covered := keepFor(m.config.Purges, m.home, t.Path); covered {
+				m.troubles.note(m.log, event.Purging, "Cannot purge trail "+t.Path, group.PurgeCopy(m.home, t, keep, m.log), time.Now())
+			}
+		}
+	}
+}
+
 // keepFor returns what must stay of a trail: all that any rule for it would keep.
 func keepFor(rules []params.Purge, h home.Home, trailPath string) (keep group.Keep, covered bool) {
 	for _, rule := range rules {
 		if coversTrail(h.Path(rule.Trails), h.Path(trailPath)) {
-			keep, covered = group.Keep{Files: max(keep.Files, rule.KeepFiles), Recent: max(keep.Recent, rule.KeepFor)}, true
+			keep, covered = group.Keep{Files: max(keep.Files, rule.KeepFiles), Recent: max(keep.Recent, rule.KeepFor), UntilApplied: keep.UntilApplied || rule.UntilApplied}, true
 		}
 	}
 	return keep, covered

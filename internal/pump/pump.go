@@ -59,6 +59,10 @@ type Config struct {
 	// Filter, if set, returns the filter for a source's records.
 	Filter   func(change.Database) Filter
 	Compress bool
+	// KeyName is the remote home's master key for the copy. Without one, the copy is
+	// encrypted under the same name as the source, unless Plain is set.
+	KeyName string
+	Plain   bool
 	// Timeout is how long the link may be silent; 0 for the default.
 	Timeout time.Duration
 	// Beside says that the monitor is a capture group's, which shows its own position and counts.
@@ -71,6 +75,8 @@ type Config struct {
 type Pump struct {
 	Config
 	run string
+	// inherited is the master key of input that was met while sending.
+	inherited string
 
 	saving sync.Mutex // orders the writes of the checkpoint
 	mu     sync.Mutex
@@ -179,9 +185,10 @@ func (p *Pump) session(ctx context.Context) error {
 	defer conn.Close()
 	defer p.update(func(c *Checkpoint) { c.Delivery.Connected = false })
 	s := &sender{Pump: p, link: &link{conn: conn, timeout: timeoutOf(p.Timeout)}, header: header, near: near, unacknowledged: make(chan trail.Commit, window)}
+	s.keyName = p.keyToOffer(header)
 	o := offer{
 		Version: ProtocolVersion, Run: p.run, Path: c.Output, Trail: header.Trail, Origin: header.Origin, FileSize: c.FileSize,
-		Timeout: int(s.link.timeout / time.Second), Edition: c.Edition, Again: c.Again,
+		Timeout: int(s.link.timeout / time.Second), Edition: c.Edition, Again: c.Again, KeyName: s.keyName,
 	}
 	o.Origin.Group = p.Group
 	o.Origin.Host, _ = os.Hostname() // only for people to read

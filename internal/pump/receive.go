@@ -34,6 +34,9 @@ type receiver struct {
 
 // run calls begun once the offer is accepted. The caller is the trail's one writer.
 func (r *receiver) run(ctx context.Context, begun func()) (err error) {
+	if err := r.chooseKey(); err != nil {
+		return err
+	}
 	if err := r.prepare(); err != nil {
 		return err
 	}

@@ -31,6 +31,8 @@ type sender struct {
 	link   *link
 	header trail.Header
 	near   trail.Commit // the checkpoint
+	// keyName is the offer's.
+	keyName string
 
 	// unacknowledged has, for each frame, the last transaction that is whole by its end.
 	unacknowledged chan trail.Commit
@@ -163,6 +165,9 @@ func (s *sender) stream(ctx context.Context, in *source) error {
 	for {
 		err := in.next(&e)
 		if err == nil {
+			if err := s.checkInherited(in, e.At); err != nil {
+				return err
+			}
 			s.buffer = s.encoder.Append(s.buffer, &e)
 			if s.count(&tally, &e); len(s.buffer) < frameSize-frameSize/16 {
 				continue

@@ -66,6 +66,8 @@ type offer struct {
 	// Begin, if set, allows the edition to be started, after that transaction.
 	Begin *trail.Commit `json:"begin,omitempty"`
 	Again bool          `json:"again,omitempty"`
+	// KeyName, if set, is the Collector's master key under which to encrypt the trail.
+	KeyName string `json:"key_name,omitempty"`
 }
 
 // A progress says what is durable in the remote trail. The first answers the offer.

@@ -1,0 +1,125 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"strait/internal/change"
+	"strait/internal/control"
+	"strait/internal/event"
+	"strait/internal/home"
+	"strait/internal/peer"
+	"strait/internal/pump"
+	"strait/internal/retry"
+)
+
+// IsPump reports whether the group is an Extract that reads a trail.
+func (g Group) IsPump() bool {
+	c, _ := home.DocumentAt[struct{ Pump bool }](g.Home, g.CheckpointFile()).Load() // Status reports an error
+	return c.Pump
+}
+
+// Captures reports whether the group reads a database's log, or its tables.
+func (g Group) Captures() bool { return g.Kind == control.Extract && !g.IsPump() }
+
+// PumpCheckpoint returns a Pump's .cpe file.
+func (g Group) PumpCheckpoint() home.Document[pump.Checkpoint] {
+	return home.CheckpointAt[pump.Checkpoint](g.Home, g.CheckpointFile())
+}
+
+// StagingTrail is where a capture group with a remote trail keeps what it has yet to
+// deliver, relative to the home.
+func (g Group) StagingTrail() string { return "dirdat/" + g.Name + ".staged/aa" }
+
+// StagingCheckpoint returns the file that says how far such a group has delivered.
+func (g Group) StagingCheckpoint() home.Document[pump.Checkpoint] {
+	return home.CheckpointAt[pump.Checkpoint](g.Home, "dirchk/"+g.Name+".cps")
+}
+
+// Sending returns the checkpoint of a group that sends a trail, in either way. For any
+// other group, it has Pump false.
+func (g Group) Sending() (file home.Document[pump.Checkpoint], c pump.Checkpoint, err error) {
+	if g.Kind != control.Extract {
+		return file, c, nil
+	}
+	if file = g.StagingCheckpoint(); g.IsPump() {
+		file = g.PumpCheckpoint()
+	}
+	if c, err = file.Load(); home.Missing(err) {
+		err = nil
+	}
+	return file, c, err
+}
+
+func (r *run) preparePump() (work func(context.Context) error, err error) {
+	if err := r.JoinTrail(); err != nil {
+		return nil, err
+	}
+	p, err := r.newPump()
+	if err != nil {
+		return nil, err
+	}
+	return p.Run, nil
+}
+
+func (r *run) newPump() (*pump.Pump, error) {
+	file, c, err := r.Sending()
+	if err != nil {
+		return nil, err
+	}
+	remote, named := r.Params.Extract.Remote, r.Params.Process.Trail
+	switch {
+	case c.Output == "" && remote.Address == "":
+		return nil, fmt.Errorf("the group has no trail. Add it: ADD EXTTRAIL %s, EXTRACT %s", named, r.Name)
+	case c.Output == "":
+		return nil, fmt.Errorf("the group has no remote trail. Add it: ADD RMTTRAIL %s, EXTRACT %s", named, r.Name)
+	case c.Local != (remote.Address == ""):
+		return nil, errors.New("of the group and its parameter file, one has an EXTTRAIL and the other a RMTTRAIL. Make them agree")
+	case c.Local && c.Output != r.Home.Store(named) || !c.Local && filepath.Clean(c.Output) != filepath.Clean(named):
+		return nil, fmt.Errorf("the parameter file names the trail %s, but the group writes %s. Make them agree", named, c.Output)
+	}
+	config := pump.Config{
+		Group: r.Name, Source: r.input(c.Source), Checkpoint: file, Host: remote.Address, Compress: remote.Compress, Timeout: remote.Timeout,
+		Dial:   func(ctx context.Context) (net.Conn, error) { return peer.Dial(ctx, r.Home, remote.Address) },
+		KeyName: r.Params.Process.Encryption.KeyName, Plain: r.Params.Process.Encryption.Plain,
+		Beside: !r.IsPump(), Log: r.log, Monitor: r.monitor,
+	}
+	if c.Local {
+		config.Dial = (&pump.Collector{Site: Site(r.Home)}).Dial
+	}
+	if !config.Beside {
+		config.Filter = func(source change.Database) pump.Filter { return pump.Tables(r.Params.Extract.Tables, source) }
+	}
+	return pump.New(config)
+}
+
+// withDelivery adds, to a capture group's work, the sending and purging of its staging trail.
+func (r *run) withDelivery(capture func(context.Context) error) (work func(context.Context) error, err error) {
+	p, err := r.newPump()
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		tasks, ctx := errgroup.WithContext(ctx)
+		tasks.Go(func() error { return capture(ctx) })
+		tasks.Go(func() error { return p.Run(ctx) })
+		tasks.Go(func() error {
+			for troubled := false; retry.Sleep(ctx, control.Heartbeat) == nil; {
+				// With no Replicat there yet, waiting for one would fill the disk.
+				_, known := r.monitor.Status().Delivery.Applied()
+				err := r.Purge(Keep{UntilApplied: known}, r.log)
+				if err != nil && !troubled {
+					r.log.Warn(event.Purging, "Cannot purge the staging trail: %v", err)
+				}
+				troubled = err != nil
+			}
+			return nil
+		})
+		return tasks.Wait()
+	}, nil
+}
