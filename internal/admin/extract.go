@@ -28,6 +28,9 @@ var errNoLogin = errors.New("there is no connection to the source: use DBLOGIN, 
 // them, while there is no parameter file to say.
 func (o Operator) source(ctx context.Context, g group.Group, loginFirst bool) (engine.Endpoint, mapping.Selection, error) {
 	setup, err := g.Setup("")
+	if err == nil && g.IsPump() { // its file's connection, if it has one, is never used
+		err = errNoLogin
+	}
 	switch {
 	case err == nil && loginFirst && o.Login != nil:
 		return o.Login, setup.Params.Extract.Tables, nil
@@ -52,6 +55,10 @@ func (o Operator) openSource(ctx context.Context, g group.Group, at engine.Endpo
 
 // Register makes the source keep its log for an Extract, which need not exist yet.
 func (o Operator) Register(ctx context.Context, g group.Group) error {
+	if meantAsPump(g) {
+		o.sayNoRegistration(g)
+		return nil
+	}
 	release, err := lock(g)
 	if err != nil {
 		return err
@@ -97,6 +104,10 @@ func noteKeptSince(g group.Group, since change.Timestamp) error {
 
 // Unregister lets the source release the log that it keeps for an Extract.
 func (o Operator) Unregister(ctx context.Context, g group.Group) error {
+	if _, err := g.Registration().Load(); home.Missing(err) && meantAsPump(g) {
+		o.sayNoRegistration(g)
+		return nil
+	}
 	release, err := lock(g)
 	if err != nil {
 		return err
@@ -155,7 +166,7 @@ func (o Operator) AlterExtract(ctx context.Context, g group.Group, begin Begin) 
 		return err
 	}
 	defer release()
-	c, err := g.ExtractCheckpoint().Load()
+	c, err := loadCapture(g)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 	"strait/internal/trail"
 )
 
-// A Place says where a Replicat is to read from. Without a Position or a Begin
+// A Place says where a Replicat or a Pump is to read from. Without a Position or a Begin
 // it is the start of the trail.
 type Place struct {
 	Trail    string // empty for the one that it reads now
@@ -58,22 +58,38 @@ func (p Place) resolve(h home.Home, c *replicat.Checkpoint) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.Skip == (replicat.Skip{}) {
-		c.At, err = t.Locate(trail.Position{})
-		if home.Missing(err) {
-			err = fmt.Errorf("the trail's first files have been purged. To start at the oldest that is left, add EXTSEQNO %d, EXTRBA 0", files[0])
-		}
-		return err
-	}
-	oldest, err := t.Locate(trail.Position{Seqno: files[0]})
+	oldest, whole, err := start(t, files[0], header.Copy != trail.Copy{})
 	if err != nil {
 		return err
 	}
-	if c.At = oldest; lookUp(h, c) == nil && files[0] > 0 && c.At.Serial == oldest.Serial && c.Skip == (replicat.Skip{}) {
+	if c.Skip == (replicat.Skip{}) && !whole {
+		return fmt.Errorf("the trail's first files have been purged. To start at the oldest that is left, add EXTSEQNO %d, EXTRBA 0", files[0])
+	}
+	if c.At = oldest; lookUp(h, c) == nil && !whole && c.At.Serial == oldest.Serial && c.Skip == (replicat.Skip{}) {
 		return fmt.Errorf("the trail's files before %s have been purged, and may have held changes since %s. To start at that file: EXTSEQNO %d, EXTRBA 0",
 			t.File(files[0]), p.Begin, files[0])
 	}
 	return lookUp(h, c)
+}
+
+// start returns the earliest place in a trail, and whether that is where it began. A copy
+// may have been sent again from its source's start, into a later file.
+func start(t trail.Trail, oldest trail.Seqno, isCopy bool) (at trail.Commit, whole bool, err error) {
+	if isCopy {
+		if oldest, err = t.FileAfter(0); err != nil {
+			return at, false, err
+		}
+		f, err := trail.OpenFile(t.FS, t.File(oldest))
+		if err != nil {
+			return at, false, err
+		}
+		defer f.Close()
+		if !f.Header.Inside {
+			return trail.Commit{Serial: f.Header.After, End: trail.Position{Seqno: oldest}}, oldest == 0 || f.Header.After == 0, nil
+		}
+	}
+	at, err = t.Locate(trail.Position{Seqno: oldest})
+	return at, oldest == 0, err
 }
 
 // lookUp moves a checkpoint as far towards its threshold as the trail goes, and
@@ -121,6 +137,9 @@ func (o Operator) AddReplicat(g group.Group, place Place, table change.TableName
 		}
 		if err := place.resolve(g.Home, &c); err != nil {
 			return err
+		}
+		if place.Position == nil && place.Begin == (Begin{}) && c.At.Serial > 0 {
+			o.say("WARNING: Trail %s is a copy that begins after transaction %d of its source. Earlier changes are not in it.", place.Trail, c.At.Serial)
 		}
 	}
 	if err := g.ReplicatCheckpoint().Save(c); err != nil {
@@ -209,6 +228,9 @@ func (o Operator) withCurrent(ctx context.Context, g group.Group, change func(re
 	if err != nil {
 		return err
 	}
+	if mark, _ := g.Home.Trail(from.Trail).Mark(); mark.Trail == from.TrailID { // it may be gone, or another
+		from.At = resumed(g.Home.Trail(from.Trail), from.At)
+	}
 	return change(from)
 }
 
@@ -252,6 +274,15 @@ func (o Operator) Delete(ctx context.Context, g group.Group) error {
 		return err
 	}
 	defer release()
+	if g.Captures() && Sends(g) {
+		if err := o.confirmUnsent(g); err != nil {
+			return err
+		}
+	} else if _, c, _ := g.Sending(); c.Pump { // a damaged checkpoint must not keep the group from going
+		if left := unsent(g, c); left.transactions > 0 {
+			o.say("WARNING: Not yet sent: %s of trail %s, which this group no longer keeps from being purged.", plural(left.transactions, "transaction"), c.Source)
+		}
+	}
 	if g.Kind == control.Replicat {
 		if err := g.RemoveCheckpoint(ctx, o.Login, o.log(g)); err != nil {
 			o.say("WARNING: The group's row in the target's checkpoint table was left there: %v", err)

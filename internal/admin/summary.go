@@ -20,12 +20,27 @@ type summary struct {
 	err          error          // why the count is incomplete
 }
 
+func (s summary) empty() bool { return s.transactions == 0 && s.err == nil }
+
+// resumed returns a checkpoint with its place in a trail that may have been sent again.
+// If that cannot be found it stays as it is, so that a group can be moved off a damaged trail.
+func resumed(t trail.Trail, at trail.Commit) trail.Commit {
+	if now, err := t.Resume(at); err == nil {
+		return now
+	}
+	return at
+}
+
 // summarize counts the transactions after from, up to and including the serial.
 func summarize(t trail.Trail, from trail.Commit, through change.Serial) summary {
 	s := summary{rows: map[string]int{}}
 	if through <= from.Serial {
 		return s
 	}
+	if from.End == (trail.Position{}) && from.Serial > 0 {
+		from, _ = t.After(from) // the scan meets an error
+	}
+	from = resumed(t, from)
 	open := map[*change.Table]int{}
 	s.err = t.Scan(from.End, func(e *trail.Entry) {
 		if e.First {
@@ -35,6 +50,10 @@ func summarize(t trail.Trail, from trail.Commit, through change.Serial) summary 
 			open[e.Table]++
 		}
 	}, func(done trail.Transaction) bool {
+		if done.Serial <= from.Serial || done.Serial > through { // a copy may repeat transactions, and pass over others
+			return done.Serial < through
+		}
+		from.Serial = done.Serial
 		for table, rows := range open {
 			s.rows[table.Name.String()] += rows
 		}
@@ -52,7 +71,7 @@ func plural(n int, noun string) string {
 }
 
 func (o Operator) saySummary(verb string, s summary, consequence string) {
-	if s.transactions == 0 && s.err == nil {
+	if s.empty() {
 		o.say("This %s no changes.", verb)
 		return
 	}

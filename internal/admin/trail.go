@@ -27,14 +27,18 @@ func trailPath(h home.Home, path string) (string, error) {
 	return h.Store(path), nil
 }
 
-// Writer returns the home's Extract that writes a trail.
+// Writer returns the home's Extract that writes a trail there. A Pump comes with an empty checkpoint.
 func Writer(h home.Home, path string) (group.Group, extract.Checkpoint, error) {
 	groups, err := group.List(h)
 	for _, g := range groups {
 		if g.Kind != control.Extract {
 			continue
 		}
-		if c, err := g.ExtractCheckpoint().Load(); err != nil || c.Trail == h.Store(path) {
+		if g.IsPump() {
+			if c, err := g.PumpCheckpoint().Load(); err != nil || c.Local && c.Output == h.Store(path) {
+				return g, extract.Checkpoint{}, err
+			}
+		} else if c, err := g.ExtractCheckpoint().Load(); err != nil || c.Trail == h.Store(path) {
 			return g, c, err
 		}
 	}
@@ -51,6 +55,14 @@ func captured(g group.Group, c extract.Checkpoint) trail.Commit {
 	return c.At
 }
 
+// loadCapture reads a checkpoint that is to be saved again, which must not be a Pump's.
+func loadCapture(g group.Group) (extract.Checkpoint, error) {
+	if g.IsPump() {
+		return extract.Checkpoint{}, fmt.Errorf("that applies only to an Extract that captures, and %s is a Pump", g.Name)
+	}
+	return g.ExtractCheckpoint().Load()
+}
+
 // changeExtract updates a stopped Extract's checkpoint.
 func changeExtract(g group.Group, update func(*extract.Checkpoint) error) error {
 	release, err := lockExisting(g)
@@ -58,7 +70,7 @@ func changeExtract(g group.Group, update func(*extract.Checkpoint) error) error 
 		return err
 	}
 	defer release()
-	c, err := g.ExtractCheckpoint().Load()
+	c, err := loadCapture(g)
 	if err == nil {
 		err = update(&c)
 	}
@@ -78,25 +90,44 @@ func fileSize(megabytes int) (int64, error) {
 // AddTrail gives an Extract its trail. Zero megabytes means the default. A trail
 // that an earlier group of the same name wrote is carried on.
 func (o Operator) AddTrail(g group.Group, path string, megabytes int) error {
-	return changeExtract(g, func(c *extract.Checkpoint) (err error) {
-		if c.Trail != "" || c.Task {
-			return fmt.Errorf("%s already has its trail, %s", g, cmp.Or(c.Trail, "named in its parameter file"))
+	if g.IsPump() {
+		return o.addLocalCopy(g, path, megabytes)
+	}
+	return changeExtract(g, func(c *extract.Checkpoint) error {
+		if !Sends(g) {
+			return o.giveTrail(g, c, path, megabytes)
 		}
-		if other, _, err := Writer(g.Home, path); err == nil {
-			return fmt.Errorf("%s already writes trail %s", other, path)
-		}
-		if c.Trail, err = trailPath(g.Home, path); err != nil {
+		if err := o.unstage(g, c); err != nil {
 			return err
 		}
-		if c.FileSize, err = fileSize(megabytes); err != nil {
+		if err := o.giveTrail(g, c, path, megabytes); err != nil {
 			return err
 		}
-		if c.Digits, err = group.TrailDigits(g.Home); err != nil {
-			return err
-		}
-		c.TrailID = trail.NewID()
-		return o.carryOn(g, c)
+		return g.StagingCheckpoint().Remove()
 	})
+}
+
+func (o Operator) giveTrail(g group.Group, c *extract.Checkpoint, path string, megabytes int) (err error) {
+	if c.Trail != "" || c.Task {
+		return fmt.Errorf("%s already has its trail, %s", g, cmp.Or(c.Trail, "named in its parameter file"))
+	}
+	if other, _, err := Writer(g.Home, path); err == nil {
+		return fmt.Errorf("%s already writes trail %s", other, path)
+	}
+	if c.Trail, err = trailPath(g.Home, path); err != nil {
+		return err
+	}
+	if mark, _ := g.Home.Trail(c.Trail).Mark(); mark.Copy != (trail.Copy{}) { // carryOn meets an error
+		return fmt.Errorf("trail %s is a copy that the Pump %s writes. Choose another trail, or move its files away", path, mark.Copy.Sender)
+	}
+	if c.FileSize, err = fileSize(megabytes); err != nil {
+		return err
+	}
+	if c.Digits, err = group.TrailDigits(g.Home); err != nil {
+		return err
+	}
+	c.TrailID = trail.NewID()
+	return o.carryOn(g, c)
 }
 
 func (o Operator) carryOn(g group.Group, c *extract.Checkpoint) error {
@@ -122,6 +153,11 @@ func (o Operator) carryOn(g group.Group, c *extract.Checkpoint) error {
 
 // AlterTrail sets the size of a trail's files.
 func (o Operator) AlterTrail(g group.Group, megabytes int) error {
+	if Sends(g) {
+		if err := resizeOutput(g, megabytes); err != nil || g.IsPump() {
+			return err
+		}
+	}
 	return changeExtract(g, func(c *extract.Checkpoint) (err error) {
 		c.FileSize, err = fileSize(megabytes)
 		return err
@@ -129,22 +165,30 @@ func (o Operator) AlterTrail(g group.Group, megabytes int) error {
 }
 
 // DeleteTrail takes a trail away from its Extract. The files stay. The Extract
-// keeps its place in the source's log, for the trail that it is given next.
+// keeps its place in the source's log, or in the trail that it sends, for the trail that it is given next.
 func (o Operator) DeleteTrail(g group.Group) error {
-	return changeExtract(g, func(c *extract.Checkpoint) error {
-		if c.Load != nil {
-			return fmt.Errorf("%s is part-way through a load into this trail. Let it finish, or delete the group", g)
-		}
-		last := captured(g, *c)
-		c.Begin, c.BeginTime = cmp.Or(c.Begin, last.CSN), max(c.BeginTime, last.Time)
-		c.Trail, c.TrailID, c.At = "", "", trail.Commit{}
-		return nil
-	})
+	if Sends(g) {
+		return o.dropOutput(g)
+	}
+	return changeExtract(g, func(c *extract.Checkpoint) error { return releaseTrail(g, c) })
+}
+
+func releaseTrail(g group.Group, c *extract.Checkpoint) error {
+	if c.Load != nil {
+		return fmt.Errorf("%s is part-way through a load into this trail. Let it finish, or delete the group", g)
+	}
+	last := captured(g, *c)
+	c.Begin, c.BeginTime = cmp.Or(c.Begin, last.CSN), max(c.BeginTime, last.Time)
+	c.Trail, c.TrailID, c.At = "", "", trail.Commit{}
+	return nil
 }
 
 // Rollover finishes the current file of a stopped Extract's trail. Readers follow
 // by themselves.
 func (o Operator) Rollover(g group.Group) error {
+	if Sends(g) {
+		return o.rollOutput(g)
+	}
 	return changeExtract(g, func(c *extract.Checkpoint) error {
 		t := g.Home.Trail(c.Trail)
 		header, err := t.Header()

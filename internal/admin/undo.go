@@ -10,6 +10,7 @@ import (
 	"strait/internal/extract"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/pump"
 	"strait/internal/replicat"
 	"strait/internal/trail"
 )
@@ -18,6 +19,9 @@ import (
 type undo struct {
 	Extract  *extract.Checkpoint  `json:"extract,omitempty"`
 	Replicat *replicat.Checkpoint `json:"replicat,omitempty"`
+	Pump     *pump.Checkpoint     `json:"pump,omitempty"`
+	// Edition is the one that the ALTER of a Pump began.
+	Edition trail.Edition `json:"edition,omitempty"`
 	// MovedTo is where in its trail the group was just afterwards.
 	MovedTo trail.Commit `json:"moved_to"`
 }
@@ -37,6 +41,8 @@ func (o Operator) Undo(ctx context.Context, g group.Group) error {
 		return err
 	case g.Kind == control.Extract && u.Extract != nil:
 		err = changeExtract(g, func(c *extract.Checkpoint) error { return o.undoExtract(g, c, u) })
+	case u.Pump != nil:
+		err = changeSending(g, func(c *pump.Checkpoint) error { return o.undoPump(g, c, u) })
 	case u.Replicat != nil:
 		err = o.withCurrent(ctx, g, func(now replicat.Checkpoint) error { return o.undoReplicat(ctx, g, now, u) })
 	}
@@ -64,6 +70,7 @@ func (o Operator) undoReplicat(ctx context.Context, g group.Group, now replicat.
 	}
 	old := *u.Replicat
 	t := g.Home.Trail(old.Trail)
+	old.At = resumed(t, old.At)
 	if _, err := os.Stat(t.File(old.At.End.Seqno)); err != nil && old.TrailID != "" {
 		return fmt.Errorf("the old position is no longer in the trail: %w", err)
 	}

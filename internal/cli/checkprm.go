@@ -55,6 +55,12 @@ func checkParameters(h home.Home, path string) error {
 		warning.Text = "warning: " + warning.Text
 		fmt.Println(event.OneLine(warning.String()))
 	}
-	fmt.Printf("%s is valid for %s.\n", event.OneLine(path), file.Kind)
+	validFor := string(file.Kind)
+	if file.Extract.Passthru {
+		validFor = "a Pump"
+	} else if file.OnlyForPump() {
+		validFor = "a Pump only: it gives no connection, which an Extract needs to capture"
+	}
+	fmt.Printf("%s is valid for %s.\n", event.OneLine(path), validFor)
 	return nil
 }

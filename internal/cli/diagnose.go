@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"strait/internal/admin"
 	"strait/internal/control"
 	"strait/internal/diagnose"
 	"strait/internal/event"
@@ -26,13 +28,13 @@ func diagnoseCommand() *cobra.Command {
 	var span time.Duration
 	cmd := &cobra.Command{
 		Use:   "diagnose [GROUP]",
-		Short: "Say what holds each Replicat back, and what to change",
+		Short: "Say what holds each Replicat and Pump back, and what to change",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, h home.Home, args []string) error {
 			if span < 100*time.Millisecond || span > time.Hour {
 				return wrongCall{errors.New("--for takes a time from 100ms to 1h")}
 			}
-			groups, err := replicatsToDiagnose(h, append(args, "*")[0])
+			groups, err := groupsToDiagnose(h, append(args, "*")[0])
 			if err != nil {
 				return err
 			}
@@ -43,9 +45,13 @@ func diagnoseCommand() *cobra.Command {
 			if asJSON {
 				out := json.NewEncoder(os.Stdout)
 				out.SetIndent("", "  ")
-				return out.Encode(diagnosisReport{1, found})
+				return out.Encode(found)
 			}
-			printDiagnoses(found)
+			printDiagnoses(control.Extract, found.Pumps)
+			if len(found.Pumps) > 0 && len(found.Replicats) > 0 {
+				fmt.Println()
+			}
+			printDiagnoses(control.Replicat, found.Replicats)
 			return nil
 		}).run,
 	}
@@ -57,42 +63,50 @@ func diagnoseCommand() *cobra.Command {
 type diagnosisReport struct {
 	Version   int                  `json:"version"`
 	Replicats []diagnose.Diagnosis `json:"replicats"`
+	// Pumps has the Extracts with a remote trail, too.
+	Pumps []diagnose.Diagnosis `json:"pumps,omitempty"`
 }
 
-// replicatsToDiagnose leaves one-off loads out of a wildcard, as GGSCI does.
-func replicatsToDiagnose(h home.Home, pattern string) ([]group.Group, error) {
+// groupsToDiagnose leaves one-off loads out of a wildcard, as GGSCI does.
+func groupsToDiagnose(h home.Home, pattern string) ([]group.Group, error) {
 	groups, err := existingGroups(h)
 	groups = slices.DeleteFunc(groups, func(g group.Group) bool {
-		return !g.Matches(params.GroupPattern{Kind: params.ReplicatFile, Name: pattern}) || g.IsTask() && !strings.EqualFold(g.Name, pattern)
+		return !g.Matches(params.GroupPattern{Name: pattern}) || g.Kind == control.Extract && !admin.Sends(g) || g.IsTask() && !strings.EqualFold(g.Name, pattern)
 	})
 	if err == nil && len(groups) == 0 {
-		err = fmt.Errorf("no Replicat in %s matches %.40q. \"strait status\" lists the groups", h, pattern)
+		err = fmt.Errorf("no Replicat in %s matches %.40q, and no Pump does. \"strait status\" lists the groups", h, pattern)
 	}
 	return groups, err
 }
 
 // watch takes both readings of each group, with one wait for all.
-func watch(ctx context.Context, groups []group.Group, span time.Duration) (found []diagnose.Diagnosis, err error) {
+func watch(ctx context.Context, groups []group.Group, span time.Duration) (found diagnosisReport, err error) {
+	found = diagnosisReport{Version: 1, Replicats: []diagnose.Diagnosis{}}
 	before := make([]diagnose.Reading, len(groups))
 	for i, g := range groups {
 		if before[i], err = diagnose.Read(ctx, g); err != nil {
-			return nil, fmt.Errorf("%s: %w", g, err)
+			return found, fmt.Errorf("%s: %w", g, err)
 		}
 	}
-	if slices.ContainsFunc(before, func(r diagnose.Reading) bool { return r.Replicat.State == control.Running }) && retry.Sleep(ctx, span) != nil {
-		return nil, errors.New("stopped before the second reading")
+	running := func(r diagnose.Reading) bool { return cmp.Or(r.Replicat.State, r.Sender.State) == control.Running }
+	if slices.ContainsFunc(before, running) && retry.Sleep(ctx, span) != nil {
+		return found, errors.New("stopped before the second reading")
 	}
 	for i, g := range groups {
 		after, err := diagnose.Read(ctx, g)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", g, err)
+			return found, fmt.Errorf("%s: %w", g, err)
 		}
-		found = append(found, diagnose.Between(before[i], after))
+		if g.Kind == control.Replicat {
+			found.Replicats = append(found.Replicats, diagnose.Between(before[i], after))
+		} else {
+			found.Pumps = append(found.Pumps, diagnose.Delivering(before[i], after))
+		}
 	}
 	return found, nil
 }
 
-func printDiagnoses(found []diagnose.Diagnosis) {
+func printDiagnoses(kind control.Kind, found []diagnose.Diagnosis) {
 	list := func(findings []diagnose.Finding) {
 		for _, f := range findings {
 			fmt.Println("  " + event.OneLine(f.Evidence))
@@ -105,7 +119,7 @@ func printDiagnoses(found []diagnose.Diagnosis) {
 		if i > 0 {
 			fmt.Println()
 		}
-		fmt.Printf("REPLICAT %s  %s", d.Group, d.State)
+		fmt.Printf("%s %s  %s", kind, d.Group, d.State)
 		if d.State == control.Running {
 			fmt.Printf("  %s changes a second, lag %s, backlog %s",
 				commas(int64(d.ChangesPerSecond)), formatLag(time.Duration(d.LagSeconds*float64(time.Second))), commas(d.Backlog))

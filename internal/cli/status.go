@@ -63,7 +63,7 @@ func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 		if statuses[i], err = g.Status(ctx); err != nil {
 			return nil, err
 		}
-		if g.Kind == control.Extract && !g.IsTask() {
+		if g.Captures() && !g.IsTask() {
 			if kept, err := g.Retention(ctx); err != nil {
 				statuses[i].RetainedLogError = err.Error()
 			} else {
@@ -72,6 +72,26 @@ func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 		}
 	}
 	return statuses, nil
+}
+
+// printDelivery shows where a group sends its trail, and the readers there and beyond.
+func printDelivery(line func(label, format string, args ...any), d *control.Delivery) {
+	there := "in the same home"
+	if d.Host != "" {
+		there = "on " + d.Host
+	}
+	if d.TrailFile != "" {
+		line("Sent to", "%s %s, RBA %d, transaction %s; heard %s ago", d.TrailFile, there, d.Position.RBA, commas(int64(d.Serial)), formatLag(max(0, time.Since(d.Heard))))
+	}
+	if d.Trouble != "" {
+		line("Link", "%s", d.Trouble)
+	}
+	for _, hop := range d.Readers {
+		line("Read by", "%s %s %s, %s, at transaction %s", hop.Kind, hop.Name, there, hop.State, commas(int64(hop.Serial)))
+		if hop.Delivery != nil {
+			printDelivery(line, hop.Delivery)
+		}
+	}
 }
 
 func printStatuses(statuses []control.Status) {
@@ -101,6 +121,9 @@ func printStatuses(statuses []control.Status) {
 			line("Source log", "%s still needed", formatBytes(*s.RetainedLog))
 		} else if s.RetainedLogError != "" {
 			line("Source log", "unknown: %s", s.RetainedLogError)
+		}
+		if s.Delivery != nil {
+			printDelivery(line, s.Delivery)
 		}
 		if s.Skipping != "" {
 			line("Skipping", "%s", s.Skipping)

@@ -13,10 +13,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"strait/internal/control"
+	"strait/internal/diagnose"
+	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/params"
 	"strait/internal/retry"
+	"strait/internal/trail"
 )
 
 func waitCommand() *cobra.Command {
@@ -50,12 +53,15 @@ func waitCommand() *cobra.Command {
 func waitForAll(ctx context.Context, h home.Home) error {
 	for {
 		extracts, err := group.Find(h, params.GroupPattern{Kind: params.ExtractFile, Name: "*"})
-		if extracts = slices.DeleteFunc(extracts, group.Group.IsTask); len(extracts) > 0 || err != nil {
+		if extracts = slices.DeleteFunc(extracts, func(g group.Group) bool { return g.IsTask() || g.IsPump() }); len(extracts) > 0 || err != nil {
 			waits, ctx := errgroup.WithContext(ctx)
 			for _, g := range extracts {
 				waits.Go(func() error { return g.Wait(ctx) })
 			}
 			return cmp.Or(err, waits.Wait())
+		}
+		if groups, _ := group.List(h); slices.ContainsFunc(groups, isDownstream) { // Find has met any error
+			return errors.New(onlyAtTheSource)
 		}
 		if err := retry.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
@@ -63,14 +69,41 @@ func waitForAll(ctx context.Context, h home.Home) error {
 	}
 }
 
+const onlyAtTheSource = "no Extract in this home captures, so it cannot tell what the source has committed. " +
+	"Run strait wait in the source's home: it sees the Replicats beyond its Pumps"
+
+// isDownstream reports whether a group is a Pump, or reads a trail that one writes.
+func isDownstream(g group.Group) bool {
+	t, _, _ := g.Position() // without a trail there is no mark
+	mark, _ := t.Mark()
+	return g.IsPump() || mark.Copy != trail.Copy{}
+}
+
+// behindBeyond names what keeps the far end of a running group's link from its last transaction.
+func behindBeyond(s control.Status) (reasons []string) {
+	for _, f := range diagnose.Beyond(s.Name, s.Delivery) {
+		reasons = append(reasons, strings.TrimSuffix(f.Evidence, "."))
+	}
+	if reasons == nil {
+		for _, hop := range s.Delivery.Behind(s.Serial) {
+			reasons = append(reasons, fmt.Sprintf("%s %s, beyond EXTRACT %s, is at transaction %d of %d", hop.Kind, hop.Name, s.Name, hop.Serial, s.Serial))
+		}
+	}
+	return reasons
+}
+
 func whyBehind(ctx context.Context, h home.Home) string {
 	groups, err := existingGroups(h)
 	if err != nil {
 		return err.Error()
 	}
+	if !slices.ContainsFunc(groups, group.Group.Captures) {
+		return onlyAtTheSource
+	}
 	var reasons []string
 	for _, g := range slices.DeleteFunc(groups, group.Group.IsTask) {
-		switch s, err := g.Status(ctx); {
+		s, err := g.Status(ctx)
+		switch {
 		case err != nil:
 			reasons = append(reasons, err.Error())
 		case s.State != control.Running:
@@ -82,6 +115,9 @@ func whyBehind(ctx context.Context, h home.Home) string {
 		default:
 			reasons = append(reasons, fmt.Sprintf("%s lags by %s", g, formatLag(s.Lag(time.Now()))))
 		}
+		if s.Delivery != nil {
+			reasons = append(reasons, behindBeyond(s)...)
+		}
 	}
-	return strings.Join(reasons, "; ")
+	return event.OneLine(strings.Join(reasons, "; "))
 }

@@ -1,4 +1,4 @@
-// Package diagnose says what holds a Replicat back, and what to change. Between is a
+// Package diagnose says what holds a Replicat or a Pump back, and what to change. Between is a
 // pure function of two readings, so the caller decides when to take them.
 package diagnose
 
@@ -13,14 +13,14 @@ import (
 	"strait/internal/control"
 )
 
-// A Diagnosis is the verdict on one Replicat. Its JSON form is that of
+// A Diagnosis is the verdict on one group. Its JSON form is that of
 // "strait diagnose --json", so fields may be added but not changed.
 type Diagnosis struct {
 	Group            string        `json:"group"`
 	State            control.State `json:"state"`
 	ChangesPerSecond float64       `json:"changes_per_second"`
 	LagSeconds       float64       `json:"lag_seconds"`
-	// Backlog counts the trail's transactions that are not yet applied.
+	// Backlog counts the trail's transactions that are not yet applied, or by a Pump sent.
 	Backlog int64 `json:"backlog_transactions"`
 	// Findings are about the time between the readings. There is at least one.
 	Findings []Finding `json:"findings"`
@@ -60,6 +60,8 @@ const (
 	Connections  Cause = "connections"
 	Reader       Cause = "reader"
 	Target       Cause = "target"
+	Link         Cause = "link"
+	Remote       Cause = "remote"
 )
 
 // Between diagnoses a Replicat from two readings of it.
@@ -93,15 +95,25 @@ func Between(before, after Reading) Diagnosis {
 	return d
 }
 
+func notRunning(s control.Status, waiting string) (f Finding, found bool) {
+	start := say("START %s %s", cmp.Or(s.Kind, control.Replicat), s.Name)
+	switch s.State {
+	case control.Stopped:
+		return Finding{Cause: Stopped, Evidence: "It is stopped, " + waiting + ".", Advice: "Start it: " + start + "."}, true
+	case control.Abended:
+		next := cmp.Or(strings.Join(s.Next, "; or "), start)
+		return Finding{Cause: Abended, Evidence: say("It has abended, %s: %s.", waiting, clause(s.Error)), Advice: "Try: " + clause(next) + "."}, true
+	}
+	return f, false
+}
+
 func notApplying(r Reading) (f Finding, found bool) {
 	s := r.Replicat
 	waiting := say("with %s of the trail still to apply", count(r.backlog(), "transaction"))
+	if f, down := notRunning(s, waiting); down {
+		return f, true
+	}
 	switch {
-	case s.State == control.Stopped:
-		return Finding{Cause: Stopped, Evidence: "It is stopped, " + waiting + ".", Advice: "Start it: START REPLICAT " + s.Name + "."}, true
-	case s.State == control.Abended:
-		next := cmp.Or(strings.Join(s.Next, "; or "), "START REPLICAT "+s.Name)
-		return Finding{Cause: Abended, Evidence: say("It has abended, %s: %s.", waiting, clause(s.Error)), Advice: "Try: " + clause(next) + "."}, true
 	case s.Retrying != "":
 		return Finding{Cause: Retrying, Evidence: say("It is waiting out an error, %s: %s.", waiting, clause(s.Retrying)),
 			Advice: "It goes on by itself once that is mended. ggserr.log has each attempt."}, true
@@ -116,13 +128,24 @@ func notApplying(r Reading) (f Finding, found bool) {
 
 // source explains a lag that arises before the trail.
 func source(r Reading) []Finding {
-	x, f := r.Extract, Finding{Cause: Source}
-	switch {
-	case x == nil && r.backlog() == 0 && r.Replicat.Lag(r.At) >= lateSource:
-		f.Evidence = say("It has applied all of its trail, and yet is %s behind the source.", seconds(r.Replicat.Lag(r.At)))
-		f.Advice = "Look at the Extract that writes the trail, which is not in this home."
-	case x == nil:
+	if r.Extract != nil {
+		return capture(r.Extract, r.At)
+	}
+	if r.backlog() > 0 || r.Replicat.Lag(r.At) < lateSource {
 		return nil
+	}
+	f := Finding{Cause: Source, Advice: "Look at the Extract that writes the trail, which is not in this home.",
+		Evidence: say("It has applied all of its trail, and yet is %s behind the source.", seconds(r.Replicat.Lag(r.At)))}
+	if r.CopiedBy != "" {
+		f.Advice = say("The Pump %s sends the trail. Check that Manager is running here, and run strait diagnose on the Pump's host.", r.CopiedBy)
+	}
+	return []Finding{f}
+}
+
+// capture explains a lag of the Extract that writes the trail.
+func capture(x *control.Status, now time.Time) []Finding {
+	f := Finding{Cause: Source}
+	switch {
 	case x.State != control.Running:
 		f.Evidence = say("Nothing new reaches the trail, because Extract %s is %s.", x.Name, strings.ToLower(string(x.State)))
 		f.Advice = say("See INFO EXTRACT %s, and then START EXTRACT %[1]s.", x.Name)
@@ -131,8 +154,8 @@ func source(r Reading) []Finding {
 		f.Advice = "It goes on by itself once that is mended."
 	case x.Load != nil:
 		f.Evidence = say("It is waiting for Extract %s, which has read %d of about %d rows of a load.", x.Name, x.Load.Rows, x.Load.RowsEstimated)
-	case x.Lag(r.At) >= lateSource:
-		f.Evidence = say("It keeps up with its trail, but Extract %s is %s behind the source.", x.Name, seconds(x.Lag(r.At)))
+	case x.Lag(now) >= lateSource:
+		f.Evidence = say("It keeps up with its trail, but Extract %s is %s behind the source.", x.Name, seconds(x.Lag(now)))
 		f.Advice = "Tuning Replicat will not help. Look at the source: a large transaction, a busy server, a slow link, or a clock that differs from this host's."
 	default:
 		return nil

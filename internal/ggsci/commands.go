@@ -45,7 +45,6 @@ const (
 )
 
 const (
-	noPumps      = "there are no pumps or remote trails yet. Let the Replicat read the Extract's own trail; it can reach a target on any host"
 	noHeartbeats = "none is needed. Extract marks an idle trail every few seconds, so INFO and LAG are true without one"
 	byTimeOnly   = "an Extract is positioned with BEGIN. To start applying at a CSN, use START REPLICAT with ATCSN"
 	oracleOnly   = "has no effect, as it concerns only an Oracle database"
@@ -66,7 +65,7 @@ func alike(o option, names ...string) []option {
 
 // commands returns the table, in the order of HELP.
 func commands() []command {
-	return slices.Concat(sessionCommands(), databaseCommands(), setupCommands(), runCommands(), sqlCommands(), refusedCommands())
+	return slices.Concat(sessionCommands(), databaseCommands(), keyCommands(), setupCommands(), runCommands(), pairCommands(), sqlCommands(), refusedCommands())
 }
 
 func sessionCommands() []command {
@@ -132,26 +131,35 @@ func setupCommands() []command {
 	type s = interpreter
 	begin, trail := option{name: "BEGIN", takes: moment}, option{name: "EXTTRAIL", takes: "trail"}
 	place := []option{trail, {name: "EXTSEQNO", takes: number}, {name: "EXTRBA", takes: number}, begin}
+	source := option{name: "EXTTRAILSOURCE", takes: "trail"}
 	megabytes, writer := option{name: "MEGABYTES", takes: number}, option{name: "EXTRACT", takes: oneGroup}
 	anyGroup := slices.Concat([]option{{name: "DESC", takes: "text", note: "is not kept; put a comment in the parameter file"}},
 		refused("a group's files are dirprm/GROUP.prm and dirrpt/GROUP.rpt. INCLUDE can bring in a file from elsewhere", "PARAMS", "REPORT"))
 	capture := slices.Concat(alike(option{implied: true}, "TRANLOG", "VAM"),
 		[]option{{name: "INTEGRATED", note: oracleOnly}, {name: "THREADS", takes: number, note: oracleOnly}},
-		refused(noPumps, "EXTTRAILSOURCE", "EXTFILESOURCE", "PASSIVE", "RMTHOST"), refused(byTimeOnly, "SCN", "LSN", "LOGNUM", "LOGPOS", "EOF"))
+		refused("a Pump sends a trail. Use EXTTRAILSOURCE, and INITIALLOAD in the Extract that captures", "EXTFILESOURCE"),
+		refused("the sending host always makes the connection. Add a Pump there, with RMTHOST in its parameter file", "PASSIVE", "RMTHOST"), refused(byTimeOnly, "SCN", "LSN", "LOGNUM", "LOGPOS", "EOF"))
 	registration := slices.Concat(alike(option{implied: true}, "DATABASE", "LOGRETENTION"), refused(byTimeOnly, "SCN"),
 		refused("an Extract captures the database that it logs in to. Leave it out", "CONTAINER"))
 	return []command{
 		{name: "REGISTER EXTRACT", takes: oneGroup, options: registration, run: (*s).register, audited: true,
 			summary: "Makes the source keep its log for an Extract, from now on."},
 		{name: "UNREGISTER EXTRACT", takes: oneGroup, options: registration, run: (*s).unregister, audited: true, summary: "Lets the source release that log."},
-		{name: "ADD EXTRACT", takes: oneGroup, options: slices.Concat(flags("TRANLOG"), []option{begin}, flags("SOURCEISTABLE"), capture, anyGroup), run: (*s).addExtract, audited: true,
-			summary: "Adds a capture group, or with SOURCEISTABLE a one-off load."},
+		{name: "ADD EXTRACT", takes: oneGroup, options: slices.Concat(flags("TRANLOG"), []option{begin, source}, place[1:3], flags("SOURCEISTABLE"), capture, anyGroup), run: (*s).addExtract, audited: true,
+			summary: "Adds a capture group; with EXTTRAILSOURCE a Pump, by default at the start of that trail; or with SOURCEISTABLE a one-off load."},
 		{name: "ADD EXTTRAIL", takes: "trail", options: []option{{name: "EXTRACT", takes: oneGroup, required: true}, megabytes}, run: (*s).addTrail, audited: true,
 			summary: "Gives an Extract its trail, such as ./dirdat/aa. Files are 500 MB by default."},
 		{name: "ALTER EXTTRAIL", takes: "trail", options: []option{{name: "MEGABYTES", takes: number, required: true}, writer}, run: (*s).alterTrail, audited: true,
 			summary: "Changes the size of its files."},
 		{name: "INFO EXTTRAIL", takes: "[trails]", run: (*s).infoTrails, summary: "Shows each trail's writer and position."},
 		{name: "DELETE EXTTRAIL", takes: "trail", options: []option{writer}, run: (*s).deleteTrail, audited: true, summary: "Takes a trail from its Extract. The files stay."},
+		{name: "ADD RMTTRAIL", takes: "trail", options: []option{{name: "EXTRACT", takes: oneGroup, required: true}, megabytes}, run: (*s).addTrail, audited: true,
+			summary: "Gives a Pump or an Extract the trail that it writes in the home on its RMTHOST, such as ./dirdat/bb."},
+		{name: "ALTER RMTTRAIL", takes: "trail", options: []option{{name: "MEGABYTES", takes: number, required: true}, writer}, run: (*s).alterTrail, audited: true,
+			summary: "Changes the size of its files."},
+		{name: "INFO RMTTRAIL", takes: "[trails]", run: (*s).infoTrails, summary: "Shows each remote trail's writer, host and position."},
+		{name: "DELETE RMTTRAIL", takes: "trail", options: []option{writer}, run: (*s).deleteTrail, audited: true,
+			summary: "Takes a remote trail from its group. The files stay, and what has not been sent waits for the next trail."},
 		{name: "ADD REPLICAT", takes: oneGroup, run: (*s).addReplicat, audited: true,
 			options: slices.Concat(place, []option{{name: "CHECKPOINTTABLE", takes: "table"}, {name: "SPECIALRUN"},
 				{name: "COORDINATED", note: noThreads}, {name: "MAXTHREADS", takes: number, note: noThreads}},
@@ -159,8 +167,8 @@ func setupCommands() []command {
 				refused("use SPECIALRUN here and EXTFILE in the parameter file; or EXTTRAIL, to read on after the load", "EXTFILE"),
 				refused("the checkpoint table is what makes each change apply exactly once. Leave it out, and Replicat creates the table by itself", "NODBCHECKPOINT")),
 			summary: "Adds an apply group, by default at the start of its trail; or with SPECIALRUN a one-off load. It is parallel with or without PARALLEL or INTEGRATED."},
-		{name: "ALTER", takes: groups, options: slices.Concat(place, flags("ETROLLOVER", "UNDO"), capture, anyGroup), run: (*s).alter, audited: true,
-			summary: "Repositions a stopped group, after saying what that skips or repeats. UNDO takes that back. ETROLLOVER starts an Extract's next file."},
+		{name: "ALTER", takes: groups, options: slices.Concat(place, []option{source}, flags("ETROLLOVER", "UNDO"), capture, anyGroup), run: (*s).alter, audited: true,
+			summary: "Repositions a stopped group, after saying what that skips or repeats. A Pump sends again from there. UNDO takes that back. ETROLLOVER starts an Extract's next file."},
 		{name: "DELETE", takes: groups, run: (*s).deleteGroups, audited: true, summary: "Removes stopped groups. Their parameter files and trail files stay."},
 	}
 }
@@ -215,10 +223,8 @@ func refusedCommands() (table []command) {
 			table = append(table, command{name: name, refusal: why})
 		}
 	}
-	refuse(noPumps, "ADD RMTTRAIL", "ALTER RMTTRAIL", "INFO RMTTRAIL", "DELETE RMTTRAIL")
 	refuse(noHeartbeats, "ADD HEARTBEATTABLE", "ALTER HEARTBEATTABLE", "INFO HEARTBEATTABLE", "DELETE HEARTBEATTABLE")
 	refuse("keep the password in the credential store, with ALTER CREDENTIALSTORE ADD USER", "ENCRYPT PASSWORD")
-	refuse("trails are not encrypted, and the credential store makes its own key", "CREATE WALLET", "OPEN WALLET", "ADD MASTERKEY")
 	refuse("use INFO MANAGER, VIEW REPORT MGR or STOP MANAGER", "SEND MANAGER", "KILL MANAGER")
 	refuse("use STOP MANAGER and START MANAGER; the groups go on running", "REFRESH MANAGER")
 	refuse("a Replicat needs no registration. Leave it out", "REGISTER REPLICAT", "UNREGISTER REPLICAT")

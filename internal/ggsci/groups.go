@@ -82,16 +82,22 @@ func (s *interpreter) addExtract(ctx context.Context, c call) error {
 	switch task := c.has("SOURCEISTABLE"); {
 	case err != nil:
 		return err
-	case task == c.has("BEGIN"), task && c.has("TRANLOG"):
-		return errors.New("give either TRANLOG, BEGIN NOW to capture changes, or SOURCEISTABLE for a one-off load")
+	case c.has("EXTTRAILSOURCE") && !task && !c.has("TRANLOG"):
+		place, err := c.place(0)
+		if err != nil {
+			return err
+		}
+		return s.acknowledge(s.operator().AddPump(g, place), "EXTRACT added.")
+	case task == c.has("BEGIN"), task && c.has("TRANLOG"), len(c.among("EXTTRAILSOURCE", "EXTSEQNO", "EXTRBA")) > 0:
+		return errors.New("give either TRANLOG, BEGIN NOW to capture changes, EXTTRAILSOURCE and a trail for a Pump, or SOURCEISTABLE for a one-off load")
 	default:
 		return s.acknowledge(s.operator().AddExtract(ctx, g, c.given["BEGIN"].begin, task), "EXTRACT added.")
 	}
 }
 
-// place returns where a Replicat is to read from. EXTRBA alone means the given file.
+// place returns where a Replicat or a Pump is to read from. EXTRBA alone means the given file.
 func (c call) place(seqno trail.Seqno) (admin.Place, error) {
-	place := admin.Place{Trail: c.path("EXTTRAIL"), Begin: c.given["BEGIN"].begin}
+	place := admin.Place{Trail: cmp.Or(c.path("EXTTRAIL"), c.path("EXTTRAILSOURCE")), Begin: c.given["BEGIN"].begin}
 	switch {
 	case !c.has("EXTSEQNO") && !c.has("EXTRBA"):
 		return place, nil
@@ -127,8 +133,15 @@ func (s *interpreter) addReplicat(_ context.Context, c call) error {
 	return s.acknowledge(s.operator().AddReplicat(g, place, table, c.has("SPECIALRUN")), "REPLICAT added.")
 }
 
+// asking returns an operator who is asked before anything is left out, unless the command ends in !.
+func (s *interpreter) asking(c call) admin.Operator {
+	operator := s.operator()
+	operator.Confirm = func() error { return s.confirmUnlessForced(c, "Go ahead") }
+	return operator
+}
+
 func (s *interpreter) alter(ctx context.Context, c call) error {
-	switch changes := c.among("BEGIN", "EXTTRAIL", "EXTSEQNO", "EXTRBA", "ETROLLOVER", "UNDO"); {
+	switch changes := c.among("BEGIN", "EXTTRAIL", "EXTTRAILSOURCE", "EXTSEQNO", "EXTRBA", "ETROLLOVER", "UNDO"); {
 	case len(changes) == 0 && len(c.notes) > 0:
 		_, err := s.matching(c)
 		return err
@@ -137,8 +150,7 @@ func (s *interpreter) alter(ctx context.Context, c call) error {
 	case len(changes) > 1 && c.has("UNDO"):
 		return errors.New("UNDO takes no other option")
 	}
-	operator := s.operator()
-	operator.Confirm = func() error { return s.confirmUnlessForced(c, "Go ahead") }
+	operator := s.asking(c)
 	return s.forEach(ctx, c, func(g group.Group) (err error) {
 		switch {
 		case c.has("UNDO"):
@@ -153,10 +165,14 @@ func (s *interpreter) alter(ctx context.Context, c call) error {
 }
 
 func alterExtract(ctx context.Context, operator admin.Operator, g group.Group, c call) (err error) {
-	if wrong := c.among("EXTTRAIL", "EXTSEQNO", "EXTRBA"); len(wrong) > 0 {
-		return fmt.Errorf("%s is for a Replicat: %s", wrong[0], byTimeOnly)
-	}
-	if c.has("BEGIN") {
+	switch inTrail := c.among("EXTTRAIL", "EXTTRAILSOURCE", "EXTSEQNO", "EXTRBA"); {
+	case len(inTrail) > 0 && !admin.Sends(g):
+		return fmt.Errorf("%s is for a Replicat or a Pump: %s", inTrail[0], byTimeOnly)
+	case c.has("EXTTRAIL"):
+		return errors.New("EXTTRAIL is for a Replicat. The trail that a Pump reads is its EXTTRAILSOURCE")
+	case len(inTrail) > 0 || c.has("BEGIN") && g.IsPump():
+		err = alterPump(operator, g, c)
+	case c.has("BEGIN"):
 		err = operator.AlterExtract(ctx, g, c.given["BEGIN"].begin)
 	}
 	if c.has("ETROLLOVER") && err == nil {
@@ -165,9 +181,27 @@ func alterExtract(ctx context.Context, operator admin.Operator, g group.Group, c
 	return err
 }
 
+func alterPump(operator admin.Operator, g group.Group, c call) error {
+	_, sending, err := g.Sending()
+	if err != nil {
+		return err
+	}
+	if c.has("EXTTRAILSOURCE") && g.Home.Store(c.path("EXTTRAILSOURCE")) != sending.Source {
+		sending.At = trail.Commit{}
+	}
+	place, err := c.place(sending.At.End.Seqno)
+	if err != nil {
+		return err
+	}
+	return operator.AlterPump(g, place)
+}
+
 func alterReplicat(ctx context.Context, operator admin.Operator, g group.Group, c call) error {
 	if c.has("ETROLLOVER") {
 		return errors.New("ETROLLOVER is for the Extract that writes the trail")
+	}
+	if c.has("EXTTRAILSOURCE") {
+		return errors.New("EXTTRAILSOURCE is for a Pump. The trail that a Replicat reads is its EXTTRAIL")
 	}
 	reading, at, err := g.Position()
 	if err != nil {
@@ -191,6 +225,6 @@ func (s *interpreter) deleteGroups(ctx context.Context, c call) error {
 		}
 	}
 	return s.forEach(ctx, c, func(g group.Group) error {
-		return s.acknowledge(s.operator().Delete(ctx, g), "Deleted %s.", g)
+		return s.acknowledge(s.asking(c).Delete(ctx, g), "Deleted %s.", g)
 	})
 }

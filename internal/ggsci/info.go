@@ -37,7 +37,12 @@ type view struct {
 	// begin is where it has been told to go on from.
 	begin     change.CSN
 	beginTime time.Time
+
+	// sends is the trail that a Pump writes, or an Extract's remote one; nil for any other group.
+	sends *output
 }
+
+func (v view) captures() bool { return v.Kind == control.Extract && !v.Pump }
 
 func observe(ctx context.Context, g group.Group) (v view, err error) {
 	if v.Status, err = g.Status(ctx); err != nil {
@@ -48,7 +53,19 @@ func observe(ctx context.Context, g group.Group) (v view, err error) {
 		v.saved = info.ModTime()
 	}
 	var path string
-	if g.Kind == control.Extract {
+	_, sending, err := g.Sending()
+	if err != nil {
+		return v, err
+	}
+	if sending.Pump {
+		v.sends = sentTo(g.Home, sending, v.Delivery)
+	}
+	switch {
+	case v.Pump:
+		path = sending.Source
+		header, _ := g.Home.Trail(path).Header() // it may not have been started
+		v.database = header.Database
+	case g.Kind == control.Extract:
 		c, err := g.ExtractCheckpoint().Load()
 		if err != nil {
 			return v, err
@@ -56,17 +73,19 @@ func observe(ctx context.Context, g group.Group) (v view, err error) {
 		path, v.task, v.database, v.megabytes, v.digits = c.Trail, c.Task, c.Source, c.FileSize>>20, c.Digits
 		v.begin, v.beginTime = c.Begin, cmp.Or(c.SkipBefore, c.BeginTime).Time()
 		v.atEOF = !v.SourceTime.IsZero() && v.Load == nil && v.Retrying == "" && v.Lag(v.now) < time.Second
-	} else {
+	default:
 		c, err := g.ReplicatCheckpoint().Load()
 		if err != nil {
 			return v, err
 		}
 		path, v.task, v.database = c.Trail, c.Task, c.Target
-		mark, err := g.Home.Trail(path).Mark()
-		v.atEOF = err == nil && v.Serial >= mark.Commit.Serial
 		if v.State != control.Running {
 			v.Skipping = c.Skip.String()
 		}
+	}
+	if !v.captures() {
+		mark, err := g.Home.Trail(path).Mark()
+		v.atEOF = err == nil && v.Serial >= mark.Commit.Serial
 	}
 	if t := g.Home.Trail(path); path != "" {
 		v.trail, v.file = shown(g.Home, t.Path), shown(g.Home, t.File(v.Position.Seqno))
@@ -110,7 +129,7 @@ func (s *interpreter) info(ctx context.Context, c call) error {
 			return err
 		}
 		s.summary(v)
-		if g.Kind == control.Extract && !v.task {
+		if v.captures() && !v.task {
 			s.paragraph()
 			for _, fact := range sourceFacts(ctx, g) {
 				s.field(fact.Label, "%s", fact.Value)

@@ -78,11 +78,14 @@ func (p *printer) summary(v view) {
 		if v.CSN != "" {
 			p.field("Load CSN", "%s", v.CSN)
 		}
-	case v.Kind == control.Extract:
+	case v.captures():
 		p.field("VAM Read Checkpoint", "%s", stamp(v.readTime(), toTheMicro, "First Record"))
 	default:
 		p.field("Log Read Checkpoint", "File %s", v.file)
 		p.field("", "%s  RBA %d", stamp(v.SourceTime, toTheMicro, "First Record"), v.Position.RBA)
+	}
+	if v.sends != nil {
+		p.field("Write Checkpoint", "%s", v.sends.checkpoint())
 	}
 	if v.Beyond > 0 {
 		p.field("Partly Applied", "%d records of the next transaction are committed too", v.Beyond)
@@ -94,6 +97,9 @@ func (p *printer) trouble(s control.Status) {
 	p.paragraph()
 	if l := s.Load; l != nil && s.State == control.Running {
 		p.field("Loading", "%d of %d tables, %d of about %d rows", l.TablesDone, l.Tables, l.Rows, l.RowsEstimated)
+	}
+	if d := s.Delivery; d != nil && d.Trouble != "" {
+		p.field("Link", "%s", d.Trouble)
 	}
 	for _, f := range [][2]string{{"Skipping", s.Skipping}, {"Retrying", s.Retrying}, {"Error", s.Error}, {"Row", s.Row}} {
 		if f[1] != "" {
@@ -113,12 +119,12 @@ func (p *printer) detail(v view) {
 		p.paragraph()
 		p.line(row, "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type")
 		p.paragraph()
-		if v.trail != "" {
-			p.line(row, v.trail, v.Position.Seqno, v.Position.RBA, v.megabytes, "EXTTRAIL")
+		if out := v.output(); out.trail != "" {
+			p.line(row, out.trail, out.at.Seqno, out.at.RBA, out.megabytes, trailType(out.remote))
 		}
 	}
 	source := v.file
-	if v.Kind == control.Extract {
+	if v.captures() {
 		source = v.database.Name
 	}
 	const row, never = "  %-39s %-17s %s", "* Initialized *"
@@ -139,12 +145,12 @@ func (p *printer) checkpoints(v view) {
 		p.line("    Timestamp: %s", stamp(at, toTheMicro, notAvailable))
 		p.line("    CSN: %s", cmp.Or(csn, notAvailable))
 	}
-	inTrail := func(title string, at time.Time, position trail.Position) {
+	inTrail := func(title, path string, at time.Time, position trail.Position) {
 		heading("  " + title + ":")
 		p.line("    Sequence #: %d", position.Seqno)
 		p.line("    RBA: %d", position.RBA)
 		p.line("    Timestamp: %s", stamp(at, toTheMicro, notAvailable))
-		p.line("    Extract Trail: %s", cmp.Or(v.trail, notAvailable))
+		p.line("    Extract Trail: %s", cmp.Or(path, notAvailable))
 	}
 	const (
 		startup = "Startup Checkpoint (starting position in the data source)"
@@ -153,20 +159,26 @@ func (p *printer) checkpoints(v view) {
 	heading("Current Checkpoint Detail:")
 	heading("Read Checkpoint #1")
 	first, outputs, source := v.startup(), 0, "GGS Log Trail"
-	if v.Kind == control.Extract {
-		outputs, source = 1, "Database Log"
+	if v.captures() {
+		source = "Database Log"
 		heading("  " + source)
 		inLog(startup, first.Time.Time(), first.CSN)
 		// A source hands over whole transactions, so none is ever open at a checkpoint.
 		inLog("Recovery Checkpoint (position of oldest unprocessed transaction in the data source)", v.readTime(), cmp.Or(v.begin, v.CSN))
 		inLog(current, v.readTime(), cmp.Or(v.begin, v.CSN))
-		heading("Write Checkpoint #1")
-		heading("  GGS Log Trail")
-		inTrail("Current Checkpoint (current write position)", v.Checkpointed, v.Position)
 	} else {
 		heading("  " + source)
-		inTrail(startup, first.Time.Time(), first.End)
-		inTrail(current, v.SourceTime, v.Position)
+		inTrail(startup, v.trail, first.Time.Time(), first.End)
+		inTrail(current, v.trail, v.SourceTime, v.Position)
+	}
+	if out := v.output(); v.Kind == control.Extract {
+		outputs = 1
+		heading("Write Checkpoint #1")
+		heading("  GGS Log Trail")
+		inTrail("Current Checkpoint (current write position)", out.trail, v.Checkpointed, out.at)
+		if v.sends != nil {
+			p.line("    Trail Type: %s", trailType(out.remote))
+		}
 	}
 	heading("Header:")
 	p.line("  # Input Checkpoints = 1")
@@ -197,7 +209,7 @@ func (p *printer) lagAnswer(v view) {
 
 func (p *printer) statusAnswer(v view) {
 	activity := "Processing data"
-	if v.Retrying != "" {
+	if v.Retrying != "" || v.Delivery != nil && v.Delivery.Trouble != "" {
 		activity = "Retrying"
 	} else if v.atEOF {
 		activity = "At EOF"
@@ -208,5 +220,8 @@ func (p *printer) statusAnswer(v view) {
 	p.line("  CSN: %s", cmp.Or(v.CSN, notAvailable))
 	p.line("  Timestamp: %s", stamp(v.SourceTime, toTheMicro, notAvailable))
 	p.line("  Extract Trail: %s", v.trail)
+	if v.sends != nil {
+		p.line("  Write position: %s", v.sends.checkpoint())
+	}
 	p.trouble(v.Status)
 }

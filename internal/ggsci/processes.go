@@ -74,6 +74,9 @@ func (s *interpreter) startGroup(ctx context.Context, c call, g group.Group) err
 		return err
 	}
 	s.warnAbout(setup.Params)
+	if err := setup.CheckEncryption(); err != nil {
+		return err
+	}
 	if status, err := manager.Status(ctx, s.home); err != nil || status.State != control.Running {
 		return cmp.Or(err, errManagerDown)
 	}
@@ -183,7 +186,10 @@ func (s *interpreter) send(ctx context.Context, c call) error {
 		})
 	default:
 		order := map[string]control.Order{"REPORT": control.Report, "ROLLOVER": control.Rollover}[request]
-		return s.ask(ctx, c, request, func(ctx context.Context, g group.Group, _ view) error {
+		return s.ask(ctx, c, request, func(ctx context.Context, g group.Group, v view) error {
+			if order == control.Rollover && v.sends != nil {
+				return fmt.Errorf("the trail that it sends rolls over at its MEGABYTES. To start a file now: STOP it, ALTER %s, ETROLLOVER, and START it", g)
+			}
 			return s.acknowledge(g.Socket().Send(ctx, order, ""), "Request processed.")
 		})
 	}

@@ -85,7 +85,7 @@ func (p *printer) statistics(v view, stats control.Stats, r statsRequest) {
 	p.line("Start of Statistics at %s.", stamp(v.now, time.DateTime, ""))
 	if v.Kind == control.Extract {
 		p.paragraph()
-		p.line("Output to %s:", v.trail)
+		p.line("Output to %s:", v.output().trail)
 	}
 	blocks := func(tables ...control.TableStats) {
 		for _, period := range r.periods {
@@ -104,6 +104,10 @@ func (p *printer) statistics(v view, stats control.Stats, r statsRequest) {
 			p.line("%s from %s to %s:", verb, table.Source, table.Target)
 			blocks(table)
 		}
+	}
+	if d := v.Delivery; d != nil {
+		p.paragraph()
+		p.line("Bytes sent since the start: %d", d.BytesSent)
 	}
 	p.paragraph()
 	p.line("End of Statistics.")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"strait/internal/admin"
@@ -30,12 +31,47 @@ func (s *interpreter) addTrail(_ context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.acknowledge(s.operator().AddTrail(g, unquotePath(c.subject), megabytes), "EXTTRAIL added.")
+	if c.remote() {
+		return s.acknowledge(s.operator().AddRemoteTrail(g, unquotePath(c.subject), megabytes), "RMTTRAIL added.")
+	}
+	return s.acknowledge(s.asking(c).AddTrail(g, unquotePath(c.subject), megabytes), "EXTTRAIL added.")
+}
+
+// remote tells the commands for a RMTTRAIL from those for an EXTTRAIL.
+func (c call) remote() bool { return strings.HasSuffix(c.name, "RMTTRAIL") }
+
+func trailType(remote bool) string {
+	if remote {
+		return "RMTTRAIL"
+	}
+	return "EXTTRAIL"
+}
+
+func (s *interpreter) remoteWriter(c call) (group.Group, error) {
+	writers, err := admin.RemoteWriters(s.home, unquotePath(c.subject))
+	if c.has("EXTRACT") {
+		writers = slices.DeleteFunc(writers, func(g group.Group) bool { return !strings.EqualFold(c.text("EXTRACT"), g.Name) })
+	}
+	switch {
+	case err != nil:
+		return group.Group{}, err
+	case len(writers) == 0:
+		return group.Group{}, fmt.Errorf("no such group in this home writes the remote trail %s. INFO RMTTRAIL lists them", c.subject)
+	case len(writers) > 1:
+		return group.Group{}, fmt.Errorf("%s and %s both write a remote trail of that name. Say which, with EXTRACT", writers[0], writers[1])
+	}
+	return writers[0], nil
 }
 
 // writer returns the Extract that writes a command's trail.
 func (s *interpreter) writer(c call) (group.Group, error) {
+	if c.remote() {
+		return s.remoteWriter(c)
+	}
 	g, _, err := admin.Writer(s.home, unquotePath(c.subject))
+	if err == nil && g.Captures() && admin.Sends(g) {
+		err = fmt.Errorf("that is where %s stages its remote trail. Name that one, with RMTTRAIL", g)
+	}
 	if err == nil && c.has("EXTRACT") && !strings.EqualFold(c.text("EXTRACT"), g.Name) {
 		err = fmt.Errorf("that trail belongs to %s", g)
 	}
@@ -51,7 +87,7 @@ func (s *interpreter) alterTrail(_ context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.acknowledge(s.operator().AlterTrail(g, megabytes), "EXTTRAIL altered.")
+	return s.acknowledge(s.operator().AlterTrail(g, megabytes), "%s altered.", trailType(c.remote()))
 }
 
 func (s *interpreter) deleteTrail(_ context.Context, c call) error {
@@ -74,24 +110,33 @@ func (s *interpreter) infoTrails(ctx context.Context, c call) error {
 		if err != nil {
 			return err
 		}
-		if matches, _ := filepath.Match(pattern, filepath.Clean(v.trail)); v.trail == "" || !all && !matches { // a malformed pattern matches nothing
+		out := v.output()
+		matches, _ := filepath.Match(pattern, s.home.Store(out.trail)) // a malformed pattern matches nothing
+		if out.trail == "" || out.remote != c.remote() || !all && !matches {
 			continue
 		}
 		found = true
 		s.paragraph()
-		s.line("%20s: %s", "Extract Trail", v.trail)
-		s.line("%20s: %d", "Seqno Length", v.digits)
+		s.line("%20s: %s", "Extract Trail", out.trail)
+		if out.digits != 0 {
+			s.line("%20s: %d", "Seqno Length", out.digits)
+		}
 		s.line("%20s: %s", "Extract", g.Name)
-		s.line("%20s: %d", "Seqno", v.Position.Seqno)
-		s.line("%20s: %d", "RBA", v.Position.RBA)
-		s.line("%20s: %dM", "File Size", v.megabytes)
+		s.line("%20s: %d", "Seqno", out.at.Seqno)
+		s.line("%20s: %d", "RBA", out.at.RBA)
+		s.line("%20s: %dM", "File Size", out.megabytes)
+		if out.host != "" {
+			s.line("%20s: %s", "Remote Host", out.host)
+		}
 	}
 	switch {
 	case found:
+	case all && c.remote():
+		s.line("No remote trails found.")
 	case all:
 		s.line("No extract trails found.")
 	default:
-		return fmt.Errorf("no Extract in this home writes the trail %s", c.subject)
+		return fmt.Errorf("no Extract in this home writes the %s %s", map[bool]string{false: "trail", true: "remote trail"}[c.remote()], c.subject)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ var logOptions = []option{
 var trailOptions = []option{
 	{"FORMAT", ignored, "RELEASE n", ownFormat},
 	{"TRAILBYTEORDER", ignored, "order", ownFormat},
-	{"MEGABYTES", ignored, "n", "ADD EXTTRAIL and ALTER EXTTRAIL set the size of a trail's files."},
+	{"MEGABYTES", ignored, "n", "ADD and ALTER, with EXTTRAIL or RMTTRAIL, set the size of a trail's files."},
 }
 
 var fileOptions = []option{
@@ -86,6 +86,7 @@ var restartOptions = []option{
 
 var purgeOptions = []option{
 	{"USECHECKPOINTS", works, "", "Keeps every file that a reader needs, even a stopped one. This is always so."},
+	{"UNTILAPPLIED", works, "", "Keeps what a Pump has delivered until every Replicat beyond it has applied it, so that a lost remote trail can be sent again. This option is Strait's own."},
 	{"MINKEEPFILES", works, "n", "Keeps this many files, counting the one in use. The default is 1."},
 	{"MINKEEPMINUTES MINKEEPHOURS MINKEEPDAYS", works, "n", "Keeps a file this long after its last write. The last one given counts, and takes the place of MINKEEPFILES."},
 	{"FREQUENCYSECONDS FREQUENCYMINUTES FREQUENCYHOURS", works, "n", "Sets how often Manager looks, for all trails, as CHECKMINUTES does."},

@@ -3,12 +3,8 @@ package params
 // refusedParameters would change the data, or promise something, that this
 // version does not provide. Each text ends with the nearest alternative.
 var refusedParameters = []parameter{
-	{names: "RMTHOST RMTHOSTOPTIONS RMTTRAIL PASSTHRU",
-		text: "This version has no pumps, and sends no trails over the network. Write a local EXTTRAIL, and run Replicat beside it with a connection to the remote target."},
 	{names: "RMTFILE RMTTASK",
-		text: "This version sends no loads over the network. Use INITIALLOAD, or a local EXTFILE and a SPECIALRUN Replicat that connects to the remote target."},
-	{names: "ACCESSRULE",
-		text: "In this version Manager takes no commands from other hosts, so there is nothing to allow or deny. Remove the line."},
+		text: "This version sends only trails to other hosts. " + loadThroughPump},
 	{names: "IGNOREINSERTS IGNOREUPDATES IGNOREDELETES IGNORETRUNCATES",
 		text: "This version replicates every kind of change. Leave whole tables out with TABLEEXCLUDE or MAPEXCLUDE."},
 	{names: "IGNOREREPLICATES IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
@@ -26,8 +22,6 @@ var refusedParameters = []parameter{
 		text: "This version copies each value unchanged to the column of the same name. Reshape the data with a view on the target."},
 	{names: "SOURCECHARSET CHARSET CHARMAP REPLACEBADCHAR",
 		text: "In this version files and trails are UTF-8, and the databases convert. For a source that does not know its encoding, declare it in the URL."},
-	{names: "ENCRYPTTRAIL DECRYPTTRAIL",
-		text: "This version does not encrypt trails. Keep them on an encrypted file system."},
 	{names: "BEGIN",
 		text: "This version takes a group's position from its checkpoint. Set it with ADD or ALTER and BEGIN."},
 	{names: "DEFERAPPLYINTERVAL",

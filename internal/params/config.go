@@ -37,6 +37,8 @@ type File struct {
 	Warnings []Diagnostic
 	// Listing is the statements after macros and includes, without passwords.
 	Listing []string
+
+	role roleFindings
 }
 
 // Process is what Extract and Replicat have in common.
@@ -49,7 +51,8 @@ type Process struct {
 	// Task marks a one-off run: SOURCEISTABLE, SPECIALRUN or EXTFILE.
 	Task bool
 	// Trail is the path from EXTTRAIL, RMTTRAIL or EXTFILE, with forward slashes.
-	Trail string
+	Trail      string
+	Encryption Encryption
 }
 
 // Login is a connection as a file or DBLOGIN gives it. Package login resolves it.
@@ -119,6 +122,7 @@ type DiscardFile struct {
 // Manager is mgr.prm.
 type Manager struct {
 	Port        int // 0 if not given
+	Network     Network
 	AutoStart   []GroupPattern
 	AutoRestart []AutoRestart
 	Purges      []Purge

@@ -51,7 +51,7 @@ OBEY b`, "b", "\nIGNOREDELETES"),
 
 func TestWhatIsMissing(t *testing.T) {
 	requireDiagnostics(t, loadErrors(t, "a", "INITIALLOAD"),
-		"a:1:1: the file does not name its group", "a:1:1: the file gives no connection", "a:1:1: the file names no tables", "a:1:1: the file names no trail")
+		"a:1:1: the file does not name its group", "a:1:1: the file names no tables", "a:1:1: the file names no trail", "a:1:1: the file gives no connection")
 	requireDiagnostics(t, loadErrors(t, "a", leastReplicat+"SPECIALRUN"), "a:1:1: the file names no trail for the load")
 	requireDiagnostics(t, loadErrors(t, "a", "-- nothing"), "a:1:1: nothing says what this file is for")
 	if _, err := Load("absent.prm", ".", Any); !errors.Is(err, fs.ErrNotExist) {
@@ -61,7 +61,7 @@ func TestWhatIsMissing(t *testing.T) {
 
 func TestWrongStatements(t *testing.T) {
 	for _, c := range []struct{ before, line, want string }{
-		{leastExtract, "EXTTRAIL bb", "5:1: only one EXTTRAIL or EXTFILE may be given, and there is one at a:3"},
+		{leastExtract, "EXTTRAIL bb", "5:1: only one EXTTRAIL or RMTTRAIL or EXTFILE may be given, and there is one at a:3"},
 		{leastExtract, "TABLE a, b;", `5:10: "b" is not expected in TABLE`},
 		{leastExtract, "TABLE 'a';", "5:7: a table's name takes double quotes"},
 		{leastExtract, "TABLE “a”;", "5:7: this has a curly quote"},

@@ -33,11 +33,11 @@ func readEnd(s *statement) {
 }
 
 func readTrail(s *statement) {
-	s.once(s.head, "EXTTRAIL", "EXTFILE")
+	s.once(s.head, "EXTTRAIL", "RMTTRAIL", "EXTFILE")
 	t := s.value("a path, such as ./dirdat/aa")
 	s.file.Process.Trail = slashed(t.text)
 	switch _, prefix := path.Split(s.file.Process.Trail); {
-	case s.head.is("EXTTRAIL") && (prefix == "" || utf8.RuneCountInString(prefix) > 2 || strings.ContainsAny(prefix, "*?.")):
+	case s.head.is("EXTTRAIL", "RMTTRAIL") && (prefix == "" || utf8.RuneCountInString(prefix) > 2 || strings.ContainsAny(prefix, "*?.")):
 		s.fail(t, "a trail is a directory and a prefix of one or two characters, as in ./dirdat/aa")
 	case strings.Trim(prefix, ".") == "" || strings.ContainsAny(prefix, "*?"):
 		s.fail(t, "EXTFILE needs a directory and a name without wildcards, as in ./dirdat/ld")

@@ -24,6 +24,7 @@ type parser struct {
 	// given holds where each parameter first stands, even if it was wrong there.
 	given  map[string]token
 	tuning tuningSettings
+	remote remoteHost
 }
 
 func parse(path, text, dir string, kind Kind) (*File, error) {
@@ -59,9 +60,13 @@ func parse(path, text, dir string, kind Kind) (*File, error) {
 		p.errorf(start, "nothing says what this file is for. Begin it with EXTRACT or REPLICAT and the group's name, or call it mgr.prm or GLOBALS")
 	case p.file.Kind == ExtractFile:
 		p.checkGroup(start)
+		p.settleRemote()
+		p.noteRole(start)
 	case p.file.Kind == ReplicatFile:
 		p.checkGroup(start)
 		p.settleTuning()
+	case p.file.Kind == ManagerFile:
+		p.checkNetwork()
 	}
 	if len(p.errors) > 0 {
 		return nil, p.sortedErrors()
@@ -135,15 +140,15 @@ func (p *parser) has(names ...string) bool {
 // checkGroup checks what no statement of an Extract or Replicat can check alone.
 func (p *parser) checkGroup(start token) {
 	extract := p.file.Kind == ExtractFile
-	group, task, database, tables, example := "REPLICAT", "SPECIALRUN", "TARGETDB", "MAP", "MAP public.*, TARGET public.*;"
+	group, task, tables, example := "REPLICAT", "SPECIALRUN", "MAP", "MAP public.*, TARGET public.*;"
 	if extract {
-		group, task, database, tables, example = "EXTRACT", "SOURCEISTABLE", "SOURCEDB", "TABLE", "TABLE public.*;"
+		group, task, tables, example = "EXTRACT", "SOURCEISTABLE", "TABLE", "TABLE public.*;"
 	}
 	if !p.has(group, task) {
 		p.errorf(start, "the file does not name its group. Begin it with %s and the name", group)
 	}
-	if !p.has("SOURCEDB", "TARGETDB", "USERID", "USERIDALIAS") {
-		p.errorf(start, "the file gives no connection. Add USERIDALIAS, or %s", database)
+	if !extract && !p.has("SOURCEDB", "TARGETDB", "USERID", "USERIDALIAS") {
+		p.errorf(start, "the file gives no connection. Add USERIDALIAS, or TARGETDB")
 	}
 	if !p.has(tables) {
 		p.errorf(start, "the file names no tables. Add a statement such as %s", example)

@@ -174,7 +174,7 @@ LAGCRITICALSECONDS 45`)
 			{GroupPattern{ExtractFile, "*"}, 2, 2 * time.Minute, 2 * time.Hour},
 			{GroupPattern{ReplicatFile, "R*"}, 0, 10 * time.Second, 5 * time.Minute},
 		},
-		Purges:     []Purge{{"./dirdat/aa*", 3, 0}, {"/trails/*", 1, 5 * time.Hour}},
+		Purges:     []Purge{{"./dirdat/aa*", 3, 0, false}, {"/trails/*", 1, 5 * time.Hour, false}},
 		PurgeEvery: 3 * time.Minute, LagEvery: time.Hour, LagInfo: new(time.Duration(0)), LagCritical: new(45 * time.Second),
 	})
 	requireEqual(t, len(file.Warnings), 2)

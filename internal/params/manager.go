@@ -75,6 +75,8 @@ func readPurge(s *statement) {
 	}
 	for name := range s.options {
 		switch {
+		case name == "UNTILAPPLIED":
+			rule.UntilApplied = true
 		case name == "MINKEEPFILES":
 			rule.KeepFiles = s.number(1, largestCount)
 		case strings.HasPrefix(name, "MINKEEP"):

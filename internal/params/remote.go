@@ -1,0 +1,126 @@
+package params
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	customaryPort = 7809
+	// These bound TIMEOUT, in seconds, as the Pump's protocol does.
+	shortestSilence, longestSilence = 2, 1800
+)
+
+// remoteHost gathers RMTHOST and RMTHOSTOPTIONS, which come in any order.
+type remoteHost struct {
+	Remote
+	host string
+	port int
+}
+
+var remoteName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
+
+func readRemoteHost(s *statement) {
+	s.once(s.head, "RMTHOST")
+	if s.atOption() {
+		s.fail(s.peek(), "RMTHOST needs a host first, as in RMTHOST db2, MGRPORT %d", customaryPort)
+	}
+	t := s.value("a host's name or address")
+	host := unquote(t.text)
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+		host = host[1 : len(host)-1]
+	}
+	if _, err := netip.ParseAddr(host); err != nil && !remoteName.MatchString(host) {
+		s.fail(t, "RMTHOST takes a host's name or address alone, and the port after MGRPORT, as in RMTHOST db2, MGRPORT %d", customaryPort)
+	}
+	s.remote.host = host
+	s.remoteOptions()
+}
+
+func readRemoteOptions(s *statement) {
+	if !s.more() {
+		s.value("an option")
+	}
+	s.remoteOptions()
+}
+
+func (s *statement) remoteOptions() {
+	for name := range s.options {
+		switch at := s.arguments[s.position-1]; {
+		case name == "COMPRESS":
+			s.remote.Compress = true
+		case name == "TIMEOUT":
+			s.remote.Timeout = time.Duration(s.number(shortestSilence, longestSilence)) * time.Second
+		case s.remote.port != 0:
+			s.fail(at, "only one MGRPORT or PORT may be given")
+		default:
+			s.remote.port = s.number(1, largestPort)
+		}
+	}
+}
+
+// settleRemote checks that a host and a remote trail come together.
+func (p *parser) settleRemote() {
+	switch at := p.given["RMTTRAIL"]; {
+	case !p.has("RMTTRAIL"):
+		for _, name := range []string{"RMTHOST", "RMTHOSTOPTIONS"} {
+			if p.has(name) {
+				p.warnf(p.given[name], "%s does nothing here. It is for a RMTTRAIL, and the file names none.", name)
+			}
+		}
+	case p.file.Process.Task:
+		p.errorf(at, "RMTTRAIL is refused in a one-off load. %s", loadThroughPump)
+	case !p.has("RMTHOST"):
+		p.errorf(at, "RMTTRAIL needs a host. Add a line such as RMTHOST db2, MGRPORT %d", customaryPort)
+	default:
+		p.remote.Address = net.JoinHostPort(p.remote.host, strconv.Itoa(cmp.Or(p.remote.port, customaryPort)))
+		p.file.Extract.Remote = p.remote.Remote
+	}
+}
+
+// roleFindings wait until it is known whether an Extract's file is a Pump's.
+type roleFindings struct{ ifPump, ifCapture findings }
+
+// noteRole finds what depends on that. A file that says which it is has the findings at once.
+func (p *parser) noteRole(start token) {
+	pump, capture := &p.file.role.ifPump, &p.file.role.ifCapture
+	reading := p.file.Process.Task || p.has("INITIALLOAD")
+	if p.has("PASSTHRU") {
+		pump = p.findings
+	} else if reading {
+		capture = p.findings
+	}
+	for _, name := range []string{"INITIALLOAD", "SOURCEISTABLE", "EXTFILE"} {
+		if p.has(name) {
+			pump.errorf(p.given[name], "%s is for an Extract that reads a database, and not for a Pump. A load in its trail travels through the Pump", name)
+		}
+	}
+	for _, name := range []string{"USERIDALIAS", "SOURCEDB", "TARGETDB", "USERID"} {
+		if p.has(name) {
+			pump.warnf(p.given[name], "%s does nothing here. A Pump connects to no database.", name)
+			return
+		}
+	}
+	capture.errorf(start, "the file gives no connection. Add USERIDALIAS, or SOURCEDB. Only a Pump, which is added with EXTTRAILSOURCE, needs none")
+}
+
+// OnlyForPump reports whether an Extract's file has PASSTHRU, or no connection.
+func (f *File) OnlyForPump() bool { return f.Extract.Passthru || f.role.ifCapture.failures > 0 }
+
+// CheckRole finishes the checking of an Extract's file, for a Pump or for a group that
+// captures. It may add to Warnings.
+func (f *File) CheckRole(pump bool) error {
+	found := f.role.ifCapture
+	if pump {
+		found = f.role.ifPump
+	}
+	if f.Warnings = append(f.Warnings, found.warnings...); found.failures > 0 {
+		return found.sortedErrors()
+	}
+	return nil
+}
