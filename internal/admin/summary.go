@@ -17,10 +17,11 @@ import (
 type summary struct {
 	transactions int
 	rows         map[string]int // by table
+	gap          bool           // the trail lacks some of the stretch
 	err          error          // why the count is incomplete
 }
 
-func (s summary) empty() bool { return s.transactions == 0 && s.err == nil }
+func (s summary) empty() bool { return s.transactions == 0 && !s.gap && s.err == nil }
 
 // resumed returns a checkpoint with its place in a trail that may have been sent again.
 // If that cannot be found it stays as it is, so that a group can be moved off a damaged trail.
@@ -45,6 +46,7 @@ func summarize(t trail.Trail, from trail.Commit, through change.Serial) summary 
 	s.err = t.Scan(from.End, func(e *trail.Entry) {
 		if e.First {
 			clear(open)
+			s.gap = s.gap || e.Serial-e.Passed > from.Serial+1
 		}
 		if e.Op.ChangesRow() || e.Op == change.OpTruncate {
 			open[e.Table]++
@@ -78,6 +80,9 @@ func (o Operator) saySummary(verb string, s summary, consequence string) {
 	o.say("This %s %s, %s:", verb, plural(s.transactions, "transaction"), consequence)
 	for _, table := range slices.Sorted(maps.Keys(s.rows)) {
 		o.say("    %-40s %s", table, plural(s.rows[table], "row"))
+	}
+	if s.gap {
+		o.say("    and the transactions that are missing from the trail")
 	}
 	if s.err != nil {
 		o.say("    and whatever more cannot be read: %v", s.err)

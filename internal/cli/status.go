@@ -74,6 +74,11 @@ func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 	return statuses, nil
 }
 
+// retriesOwnWork reports whether a group waits out an error other than its link's.
+func retriesOwnWork(s control.Status) bool {
+	return s.Retrying != "" && (s.Delivery == nil || s.Retrying != s.Delivery.Trouble)
+}
+
 // printDelivery shows where a group sends its trail, and the readers there and beyond.
 func printDelivery(line func(label, format string, args ...any), d *control.Delivery) {
 	there := "in the same home"
@@ -128,7 +133,7 @@ func printStatuses(statuses []control.Status) {
 		if s.Skipping != "" {
 			line("Skipping", "%s", s.Skipping)
 		}
-		if s.Retrying != "" {
+		if retriesOwnWork(s) {
 			line("Retrying", "%s", s.Retrying)
 		}
 		if s.Error != "" {

@@ -108,7 +108,7 @@ func whyBehind(ctx context.Context, h home.Home) string {
 			reasons = append(reasons, err.Error())
 		case s.State != control.Running:
 			return fmt.Sprintf(`%s is not running (%s). Start it with "strait sync", or with START in GGSCI`, g, s.State)
-		case s.Retrying != "":
+		case retriesOwnWork(s):
 			reasons = append(reasons, fmt.Sprintf("%s is retrying: %s", g, s.Retrying))
 		case s.Load != nil:
 			reasons = append(reasons, "the load is still under way")

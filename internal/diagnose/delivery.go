@@ -19,7 +19,8 @@ func Delivering(before, after Reading) Diagnosis {
 		d.Findings = []Finding{f}
 		return d
 	}
-	if x := after.Extract; x != nil {
+	// An Extract that sends its own trail shows its link's trouble as Retrying.
+	if x := after.Extract; x != nil && (x.Delivery == nil || x.Delivery.Trouble == "") {
 		d.Findings = capture(x, after.At)
 	}
 	if before.Sender.Delivery != nil && s.Delivery.Connected && s.Delivery.Serial < before.TrailEnd {

@@ -143,7 +143,7 @@ func (p *printer) beyond(indent string, d *control.Delivery, now time.Time) {
 		} else if next := hop.Delivery; next.TrailFile != "" {
 			p.line("%s    Output  %s, RBA %d", indent, onHost(next.TrailFile, next.Host), next.Position.RBA)
 		}
-		if trouble := cmp.Or(hop.Error, hop.Retrying); trouble != "" {
+		if trouble := cmp.Or(hop.Error, hop.Retrying); trouble != "" && (hop.Delivery == nil || trouble != hop.Delivery.Trouble) {
 			p.line("%s    Error   %s", indent, trouble)
 		}
 		if hop.Delivery != nil {

@@ -98,7 +98,7 @@ func (p *printer) trouble(s control.Status) {
 	if l := s.Load; l != nil && s.State == control.Running {
 		p.field("Loading", "%d of %d tables, %d of about %d rows", l.TablesDone, l.Tables, l.Rows, l.RowsEstimated)
 	}
-	if d := s.Delivery; d != nil && d.Trouble != "" {
+	if d := s.Delivery; d != nil && d.Trouble != "" && d.Trouble != s.Retrying { // its source may be down too
 		p.field("Link", "%s", d.Trouble)
 	}
 	for _, f := range [][2]string{{"Skipping", s.Skipping}, {"Retrying", s.Retrying}, {"Error", s.Error}, {"Row", s.Row}} {
@@ -209,7 +209,7 @@ func (p *printer) lagAnswer(v view) {
 
 func (p *printer) statusAnswer(v view) {
 	activity := "Processing data"
-	if v.Retrying != "" || v.Delivery != nil && v.Delivery.Trouble != "" {
+	if v.Retrying != "" {
 		activity = "Retrying"
 	} else if v.atEOF {
 		activity = "At EOF"

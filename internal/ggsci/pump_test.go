@@ -142,6 +142,17 @@ func TestSkippingLeavesAGap(t *testing.T) {
 	h.says("add extract e, tranlog, begin now\nadd exttrail ./dirdat/aa, extract e\ninfo chain", "held back at ./dirdat/aa000000000 by EXTRACT P until what it sends is applied")
 }
 
+func TestMovingAReplicatOverAGap(t *testing.T) {
+	h := newPumpHome(t)
+	h.capture("dirdat/aa", trail.NewID())
+	h.says("add extract p, exttrailsource ./dirdat/aa\nadd exttrail ./dirdat/bb, extract p", "EXTTRAIL added.")
+	h.pump()
+	h.says("add replicat r, exttrail ./dirdat/bb\nalter p, extseqno 2", "sends again")
+	h.must(h.Trail("dirdat/bb").Remove())
+	h.pump()
+	h.says("alter r, extseqno 0, extrba 0", "and the transactions that are missing from the trail")
+}
+
 func TestStagedChangesAreNotDroppedSilently(t *testing.T) {
 	h := newPumpHome(t)
 	const add = "add extract e, tranlog, begin now\nadd rmttrail ./dirdat/bb, extract e\n"
