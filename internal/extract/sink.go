@@ -19,7 +19,11 @@ type sink struct {
 func (x *Extract) newSink(unloaded map[change.TableName]bool) *sink {
 	x.saving.Lock()
 	defer x.saving.Unlock()
-	return &sink{Extract: x, unloaded: unloaded, skipBefore: x.checkpoint.SkipBefore, spools: spool.In(x.SpoolDir)}
+	spools := spool.In(x.SpoolDir)
+	if x.Trail.Encrypts() {
+		spools.Encrypt()
+	}
+	return &sink{Extract: x, unloaded: unloaded, skipBefore: x.checkpoint.SkipBefore, spools: spools}
 }
 
 // wanted reports whether a transaction's time is past the one to begin at.

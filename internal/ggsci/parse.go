@@ -174,7 +174,7 @@ func (c *call) parseSubject(words []string) (rest []string, err error) {
 		}
 	}
 	switch {
-	case c.takes == "":
+	case c.takes == "", c.takes == keyName && len(words) > 0 && c.option(words[0]) != nil:
 		return words, nil
 	case c.takes == topic:
 		c.subject = strings.Join(words, " ")

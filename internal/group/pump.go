@@ -85,7 +85,7 @@ func (r *run) newPump() (*pump.Pump, error) {
 	}
 	config := pump.Config{
 		Group: r.Name, Source: r.input(c.Source), Checkpoint: file, Host: remote.Address, Compress: remote.Compress, Timeout: remote.Timeout,
-		Dial:   func(ctx context.Context) (net.Conn, error) { return peer.Dial(ctx, r.Home, remote.Address) },
+		Dial:    func(ctx context.Context) (net.Conn, error) { return peer.Dial(ctx, r.Home, remote.Address) },
 		KeyName: r.Params.Process.Encryption.KeyName, Plain: r.Params.Process.Encryption.Plain,
 		Beside: !r.IsPump(), Log: r.log, Monitor: r.monitor,
 	}

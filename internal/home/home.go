@@ -107,7 +107,9 @@ func (h Home) ParamFile(name string) string {
 func (h Home) ReportFile(name string) string { return h.Path("dirrpt/" + name + ".rpt") }
 
 // Trail locates a trail, given as a directory and a prefix.
-func (h Home) Trail(path string) trail.Trail { return trail.Trail{FS: vfs.OS{}, Path: h.Path(path)} }
+func (h Home) Trail(path string) trail.Trail {
+	return trail.Trail{FS: vfs.OS{}, Path: h.Path(path), Keys: h}
+}
 
 // Log returns the event log for a component.
 func (h Home) Log(component string, echo func(event.Event)) event.Log {

@@ -3,6 +3,7 @@ package logdump
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -48,6 +49,8 @@ func commands() []command {
 			run: func(s *session, args words) error { return s.setLevel("GGSTOKEN", &s.ggsTokens, args, "DETAIL") }},
 		{names: []string{"RECLEN"}, arguments: "[bytes]", run: (*session).setRecLen,
 			summary: "Sets how much of each value is shown; 0 is all of it."},
+		{names: []string{"DECRYPT"}, arguments: "[ON [KEYNAME name] | OFF]", run: (*session).decrypt,
+			summary: "Is not needed: an encrypted file names its key, and the home's is used."},
 		{names: []string{"HELP", "?"}, arguments: "[command]", run: (*session).help, summary: "Lists the commands, or explains one."},
 		{names: []string{"EXIT", "QUIT", "Q"}, run: (*session).exit, summary: "Leaves Logdump."},
 	}
@@ -81,6 +84,14 @@ func (s *session) setFileHeader(args words) error {
 	}
 	s.line("")
 	return s.header(s.cursor.file)
+}
+
+func (s *session) decrypt(args words) error {
+	if len(args) > 0 && !slices.Contains([]string{"ON", "OFF"}, args[:1].keywords()) {
+		return errUsage
+	}
+	s.line("DECRYPT has no effect: encrypted files are always read with the home's master keys")
+	return nil
 }
 
 func (s *session) setRecLen(args words) error {

@@ -22,6 +22,7 @@ import (
 // A file is an open trail file, with what has been worked out about it.
 type file struct {
 	*trail.Inspector
+	home home.Home // which has the keys
 	path string
 
 	definitions []trail.RBA // of the intact table definitions before indexed
@@ -50,18 +51,18 @@ func open(h home.Home, path string) (*file, error) {
 		}
 		path = inHome
 	}
-	return openExactly(path)
+	return openExactly(h, path)
 }
 
-func openExactly(path string) (*file, error) {
+func openExactly(h home.Home, path string) (*file, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not an ordinary file. Give a trail file, such as dirdat/aa000000000", path)
 	}
-	in, err := trail.Inspect(vfs.OS{}, path)
+	in, err := trail.Inspect(vfs.OS{}, path, h)
 	if err != nil {
 		return nil, err
 	}
-	return &file{Inspector: in, path: path}, nil
+	return &file{Inspector: in, home: h, path: path}, nil
 }
 
 var sequenceNumber = regexp.MustCompile(`(\d{9}|\d{6})$`)
@@ -118,7 +119,7 @@ func (f *file) commitOf(record *trail.Frame) commit {
 	default:
 		to, found, goesOn := f.findCommit(record.End().RBA)
 		for previous := f; goesOn; {
-			next, err := openExactly(previous.successor())
+			next, err := openExactly(f.home, previous.successor())
 			if err != nil {
 				break
 			}

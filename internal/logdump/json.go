@@ -24,12 +24,13 @@ type jsonPlace struct {
 
 type jsonHeader struct {
 	jsonPlace
-	Format      int           `json:"format"`
-	Trail       trail.ID      `json:"trail"`
-	Seqno       trail.Seqno   `json:"seqno"`
-	Created     string        `json:"created"`
-	Charset     string        `json:"charset"`
-	AfterSerial change.Serial `json:"after_serial"`
+	Format      int               `json:"format"`
+	Trail       trail.ID          `json:"trail"`
+	Seqno       trail.Seqno       `json:"seqno"`
+	Created     string            `json:"created"`
+	Charset     string            `json:"charset"`
+	AfterSerial change.Serial     `json:"after_serial"`
+	Encryption  *trail.Encryption `json:"encryption,omitempty"`
 	trail.Origin
 	Size      trail.RBA  `json:"size"`
 	Finished  bool       `json:"finished"`
@@ -97,7 +98,7 @@ func (j jsonLines) frame(in *file, f *trail.Frame) error {
 		h := in.Header
 		line := jsonHeader{
 			jsonPlace: jsonPlace{"header", f.At.RBA, f.Length}, Format: h.Format, Trail: h.Trail, Seqno: h.Seqno,
-			Created: jsonTime(h.Created), Charset: h.Charset, AfterSerial: h.After, Origin: h.Origin, Size: in.Size(),
+			Created: jsonTime(h.Created), Charset: h.Charset, AfterSerial: h.After, Encryption: h.Encryption, Origin: h.Origin, Size: in.Size(),
 		}
 		trailer, err := in.Trailer()
 		if err != nil {

@@ -38,7 +38,7 @@ func (s *session) nextTrail(args words) error {
 	if path == "" {
 		return fmt.Errorf("the name %s does not end in a sequence number. Use OPEN", s.cursor.path)
 	}
-	f, err := openExactly(path)
+	f, err := openExactly(s.home, path)
 	if home.Missing(err) {
 		return fmt.Errorf("there is no next file %s, so %s stays open", path, s.cursor.path)
 	}

@@ -246,6 +246,9 @@ func (d *display) header(in *file) error {
 	d.field("CreationTime", formatTime(h.Created))
 	d.field("Charset", h.Charset)
 	d.field("AfterSerial", fmt.Sprint(h.After))
+	if e := h.Encryption; e != nil {
+		d.field("Encryption", fmt.Sprintf("%s, master key %s version %d (ID %s)", e.Cipher, e.KeyName, e.KeyVersion, e.KeyID))
+	}
 	if trailer == nil {
 		d.field("FileSize", fmt.Sprintf("%d so far; the file has no trailer", in.Size()))
 	} else {

@@ -35,9 +35,12 @@ func must(t testing.TB, err error) {
 type memorySite struct {
 	disk    *crashfs.FS
 	readers []control.Hop
+	keys    trail.Keyring
 }
 
-func (s *memorySite) copy() trail.Trail { return trail.Trail{FS: s.disk, Path: "far/bb"} }
+func (s *memorySite) copy() trail.Trail {
+	return trail.Trail{FS: s.disk, Path: "far/bb", Keys: s.keys}
+}
 
 func (s *memorySite) Trail(path string) (trail.Trail, error) {
 	if path != "far/bb" {

@@ -27,8 +27,9 @@ const (
 // goroutine must use them all.
 type Dir struct {
 	path   string
-	buffer []byte // the end of newest, which is not yet in its file
-	newest *Spool // the last to be appended to
+	buffer []byte         // the end of newest, which is not yet in its file
+	newest *Spool         // the last to be appended to
+	cipher *messageCipher // nil unless Encrypt has been called
 }
 
 // In returns a Dir for a path, which other processes may use too.
@@ -61,6 +62,9 @@ func (s *Spool) End() Offset { return s.written + Offset(len(s.buffered())) }
 // Append adds a copy of a message.
 func (s *Spool) Append(message []byte) error {
 	d := s.dir
+	if d.cipher != nil {
+		message = d.cipher.encrypt(message, s.End())
+	}
 	if d.newest != s || len(d.buffer)+headSize+len(message) > bufferSize {
 		if err := d.flush(); err != nil {
 			return err
@@ -112,10 +116,14 @@ func (s *Spool) Replay(from, to Offset, each func(message []byte, next Offset) e
 	in := bufio.NewReaderSize(source, int(min(to-from, bufferSize)))
 	for from < to {
 		message, err := readMessage(in)
+		next := from + Offset(headSize+len(message))
+		if err == nil && s.dir.cipher != nil {
+			message, err = s.dir.cipher.decrypt(message, from)
+		}
 		if err != nil {
 			return s.dir.explain(err)
 		}
-		from += Offset(headSize + len(message))
+		from = next
 		if err := each(message, from); err != nil {
 			return err
 		}

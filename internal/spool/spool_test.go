@@ -44,10 +44,18 @@ func (m *model) check(t *testing.T, from, to int) {
 }
 
 func TestSpoolsAgreeWithAModel(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { agreeWithAModel(t, false) })
+	t.Run("encrypted", func(t *testing.T) { agreeWithAModel(t, true) })
+}
+
+func agreeWithAModel(t *testing.T, encrypted bool) {
 	random := rand.New(rand.NewPCG(1, 2))
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	dir := spool.In(filepath.Join(t.TempDir(), "not yet there"))
+	if encrypted {
+		dir.Encrypt()
+	}
 	models := make([]model, 3)
 	for i := range models {
 		models[i] = model{Spool: dir.New(), places: []spool.Offset{0}}

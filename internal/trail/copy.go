@@ -30,7 +30,7 @@ func IsLost(err error) bool { return isCorrupt(err) || errors.Is(err, fs.ErrNotE
 // its own. Earlier files stay, whatever state they are in, since a reader may need what
 // the new edition does not repeat. The caller is the trail's one writer.
 func (t Trail) BeginCopy(id ID, digits int, edition Copy, after Commit) error {
-	next := Mark{Format: FormatVersion, Trail: id, Digits: digits, Copy: edition}
+	next := Mark{Format: plainFormat, Trail: id, Digits: digits, Copy: edition}
 	old, err := t.Mark()
 	if err == nil {
 		next.Digits, next.End.Seqno = old.Digits, old.End.Seqno+1
@@ -67,12 +67,13 @@ func (t Trail) finishEdition() error {
 	if err != nil {
 		return err
 	}
+	t.choice = keyChoice{}
 	w, err := t.OpenWriter(header.Origin, DefaultFileSize)
 	if err != nil {
 		return err
 	}
 	if w.Abandon() == nil {
-		w.finishFile()
+		w.finishFile(true) // the next edition makes its own choice
 	}
 	return errors.Join(w.err, w.closeFiles())
 }
@@ -95,9 +96,9 @@ func (w *Writer) Copy(e *Entry) error {
 	}
 	table := w.define(e.Table)
 	w.buffer = appendEntry(openFrame(w.buffer), e, table)
-	sealFrame(w.unsealed(), w.sealed.End.RBA)
+	end := w.sealLast()
 	w.sealed.Passed += e.Passed
-	w.sealed.advance(e.Op, e.Time, w.written+RBA(len(w.buffer)), e.Last, e.CSN)
+	w.sealed.advance(e.Op, e.Time, end, e.Last, e.CSN)
 	return nil
 }
 

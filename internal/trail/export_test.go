@@ -18,3 +18,6 @@ func Reseal(file []byte) []byte {
 	}
 	return file
 }
+
+// ReplaceMark stores a mark as anyone can, without a key.
+func (t Trail) ReplaceMark(m Mark) error { return t.replaceMark(m) }

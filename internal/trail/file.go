@@ -26,10 +26,17 @@ type File struct {
 	limit  RBA
 	ahead  []byte // the bytes from next on; never overwritten, since entries borrow them
 	tables map[RBA]*change.Table
+
+	// These are for an encrypted file.
+	keys          Keyring
+	headerBody    []byte
+	cipher        *fileCipher // nil until unlock
+	previous      nonce       // of the frame before next; zero if that was not read
+	encryptedNext bool        // the trailer has promised that the next file is encrypted too
 }
 
 // OpenFile opens a trail file at its first record. It reads as far as the file
-// now goes, without regard to the mark.
+// now goes, without regard to the mark. Of an encrypted file it reads only the header.
 func OpenFile(fsys vfs.FS, name string) (*File, error) {
 	file, err := fsys.Open(name, os.O_RDONLY)
 	if err != nil {
@@ -62,7 +69,7 @@ func (f *File) readHeader() error {
 		return f.corrupt(at, unreadableHeader)
 	}
 	f.first = at + frameHead + RBA(len(body))
-	f.next = f.first
+	f.next, f.headerBody = f.first, body
 	return checkFormat(f.name, f.Header.Format)
 }
 
@@ -79,11 +86,14 @@ func (f *File) limitToSize() error {
 func (f *File) RBA() RBA { return f.next }
 
 // SetRBA moves to a record. An RBA inside the header means the first one.
-func (f *File) SetRBA(at RBA) { f.next, f.ahead = max(at, f.first), nil }
+func (f *File) SetRBA(at RBA) { f.next, f.ahead, f.previous = max(at, f.first), nil, nonce{} }
 
 // Next reads the next record into e, whose memory is the caller's to keep. It
 // returns io.EOF after a finished file, and ErrCaughtUp at the end of another.
 func (f *File) Next(e *Entry) error {
+	if f.Header.Encryption != nil {
+		return f.nextEncrypted(e)
+	}
 	for {
 		if f.next == f.limit {
 			return ErrCaughtUp
@@ -99,6 +109,8 @@ func (f *File) Next(e *Entry) error {
 				return err
 			}
 			e.At, e.Length = Position{f.Header.Seqno, at}, length
+		} else if body[0] == frameEncrypted {
+			return forged(f.name, at, strayCipher)
 		}
 		f.next, f.ahead = at+RBA(length), f.ahead[length:]
 		switch {
@@ -130,6 +142,9 @@ func (f *File) decode(at RBA, body []byte, e *Entry) error {
 // can start anywhere without a scan of what comes before.
 func (f *File) readTable(at RBA) (*change.Table, error) {
 	body, err := readFrameAt(f.file, f.name, at, f.limit)
+	if err == nil && f.cipher != nil {
+		body, err = f.cipher.decrypt(body, f.name, at)
+	}
 	if err != nil {
 		return nil, err
 	}

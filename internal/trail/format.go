@@ -9,8 +9,11 @@ import (
 	"strait/internal/change"
 )
 
-// FormatVersion is the newest format that this code reads, and the one it writes.
-const FormatVersion = 1
+// FormatVersion is the newest format that this code reads. Only encrypted files need it.
+const FormatVersion = 2
+
+// plainFormat is that of marks, and of files that are not encrypted.
+const plainFormat = 1
 
 const (
 	magic     = "STRAIT\x00T"
@@ -25,6 +28,8 @@ const (
 	frameTable   = 0x81
 	frameTrailer = 0x82
 	frameMark    = 0x83
+	// frameEncrypted wraps the body of a record or of a definition.
+	frameEncrypted = 0x85
 )
 
 const (
@@ -50,7 +55,7 @@ func sealFrame(frame []byte, at RBA) {
 func openFrame(dst []byte) []byte { return append(dst, 0, 0, 0, 0, 0, 0, 0, 0) }
 
 // jsonFrame returns an unsealed frame that holds one of the format's documents.
-func jsonFrame[T Header | Trailer | Mark | change.Table](kind byte, document *T) []byte {
+func jsonFrame[T Header | storedTrailer | Mark | change.Table](kind byte, document *T) []byte {
 	body, err := json.Marshal(document)
 	if err != nil {
 		panic(fmt.Sprintf("trail: encode %T: %v", document, err)) // these types always encode
@@ -80,6 +85,8 @@ type Header struct {
 	// Inside says that the file begins inside a transaction.
 	Inside bool `json:"inside,omitempty"`
 	Copy   Copy `json:"copy,omitzero"`
+	// Encryption is nil in a plain file.
+	Encryption *Encryption `json:"encryption,omitempty"`
 	Origin
 }
 
@@ -95,8 +102,19 @@ type Span struct {
 // A Trailer closes a finished file.
 type Trailer struct {
 	Span
-	Size int64 `json:"-"` // of the whole file
+	Size int64 // of the whole file
 }
+
+type storedTrailer struct {
+	Span
+	// Encryption is the header's.
+	Encryption *Encryption `json:"encryption,omitempty"`
+	// PlainNext lets a plain file follow an encrypted one.
+	PlainNext bool `json:"plain_next,omitempty"`
+}
+
+// trailerDocument returns a trailer's body without its closing length.
+func trailerDocument(body []byte) []byte { return body[:max(1, len(body)-4)] }
 
 // An Entry is a record with its place in the trail and in its transaction.
 type Entry struct {

@@ -35,6 +35,8 @@ type Frame struct {
 	// number of columns and nothing else.
 	Undefined *CorruptError
 	Span      Span // of a TrailerFrame
+
+	encryption *Encryption // of a TrailerFrame
 }
 
 // An Inspector reads the frames of one file in any order, however damaged the
@@ -51,6 +53,12 @@ type Inspector struct {
 	window []byte // never overwritten, since frames borrow it
 	sums   prefixSums
 	tables map[RBA]*change.Table // nil for a damaged one
+
+	keys         Keyring
+	keyID        KeyID
+	cipher       *fileCipher // nil unless the file is encrypted, and its key at hand
+	locked       error       // why that key is not
+	headerDamage error       // set if the header is intact but forged
 }
 
 // windowStep aligns the window, which is twice as long, so that it serves
@@ -58,13 +66,13 @@ type Inspector struct {
 const windowStep = 64 << 10
 
 // Inspect opens a trail file, without regard to the mark. Damage is no error
-// here: Read reports it.
-func Inspect(fsys vfs.FS, name string) (*Inspector, error) {
+// here, nor is a missing key: Read reports them.
+func Inspect(fsys vfs.FS, name string, keys Keyring) (*Inspector, error) {
 	file, err := fsys.Open(name, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inspector{name: name, file: file}
+	in := &Inspector{name: name, file: file, keys: keys}
 	if err := in.Refresh(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -83,16 +91,18 @@ func (in *Inspector) Refresh() error {
 	if err != nil || RBA(size) == in.size {
 		return err
 	}
-	*in = Inspector{name: in.name, file: in.file, size: RBA(size), sums: prefixSums{file: in.file}, tables: map[RBA]*change.Table{}}
+	*in = Inspector{name: in.name, file: in.file, keys: in.keys, size: RBA(size), sums: prefixSums{file: in.file}, tables: map[RBA]*change.Table{}}
 	body, err := in.body(RBA(len(magic)))
-	if isCorrupt(err) {
-		return nil
+	if err != nil && !isCorrupt(err) {
+		return err
 	}
 	if header := new(Header); err == nil && body[0] == frameHeader && json.Unmarshal(body[1:], header) == nil {
 		in.Header = header
-		return checkFormat(in.name, header.Format)
+		if err := checkFormat(in.name, header.Format); err != nil {
+			return err
+		}
 	}
-	return err
+	return in.findCipher(body)
 }
 
 // Read returns the frame at an RBA, or io.EOF at the end of the file, or a
@@ -104,7 +114,11 @@ func (in *Inspector) Read(at RBA) (f Frame, err error) {
 	if at == 0 || at == RBA(len(magic)) {
 		return in.readHeader(at)
 	}
-	body, err := in.body(at)
+	stored, err := in.body(at)
+	if err != nil {
+		return f, err
+	}
+	body, err := in.plain(stored, at)
 	if err != nil {
 		return f, err
 	}
@@ -117,11 +131,13 @@ func (in *Inspector) Read(at RBA) (f Frame, err error) {
 			err = &CorruptError{in.name, at, unreadableTable}
 		}
 	case kind == frameTrailer:
-		if f.Kind = TrailerFrame; json.Unmarshal(body[1:max(1, len(body)-4)], &f.Span) != nil {
+		var t storedTrailer
+		if json.Unmarshal(trailerDocument(body)[1:], &t) != nil {
 			err = &CorruptError{in.name, at, "the trailer is unreadable"}
 		}
+		f.Kind, f.Span, f.encryption = TrailerFrame, t.Span, t.Encryption
 	}
-	f.At, f.Length = Position{RBA: at}, frameHead+len(body)
+	f.At, f.Length = Position{RBA: at}, frameHead+len(stored)
 	if in.Header != nil {
 		f.At.Seqno = in.Header.Seqno
 	}
@@ -141,6 +157,9 @@ func (in *Inspector) readHeader(at RBA) (Frame, error) {
 	body, err := in.body(RBA(len(magic)))
 	if err != nil && !isCorrupt(err) {
 		return Frame{}, err
+	}
+	if in.headerDamage != nil {
+		return Frame{}, in.headerDamage
 	}
 	if err != nil || in.Header == nil {
 		return Frame{}, &CorruptError{in.name, at, unreadableHeader}
@@ -183,6 +202,9 @@ func (in *Inspector) table(at RBA) (*change.Table, error) {
 		return t, nil
 	}
 	body, err := in.body(at)
+	if err == nil {
+		body, err = in.plain(body, at)
+	}
 	if err != nil && !isCorrupt(err) {
 		return nil, err
 	}
@@ -193,18 +215,26 @@ func (in *Inspector) table(at RBA) (*change.Table, error) {
 // Trailer returns the summary of a finished file. It is nil if the file is
 // unfinished, or its end is damaged.
 func (in *Inspector) Trailer() (*Trailer, error) {
-	var f Frame
+	f, err := in.lastFrame()
+	if f.Kind != TrailerFrame {
+		return nil, err
+	}
+	return &Trailer{f.Span, int64(in.size)}, nil
+}
+
+// lastFrame returns the trailer, or else no frame.
+func (in *Inspector) lastFrame() (f Frame, err error) {
 	tail, err := in.view(in.size-4, 4)
 	if err == nil {
 		f, err = in.Read(in.size - RBA(binary.LittleEndian.Uint32(tail)))
 	}
 	switch {
 	case err == nil && f.Kind == TrailerFrame:
-		return &Trailer{f.Span, int64(in.size)}, nil
-	case isCorrupt(err) || errors.Is(err, io.EOF):
-		return nil, nil
+		return f, nil
+	case isCorrupt(err) || errors.Is(err, io.EOF) || errors.Is(err, in.locked):
+		return Frame{}, nil
 	}
-	return nil, err
+	return Frame{}, err
 }
 
 // body returns the checked body of the frame at an RBA.

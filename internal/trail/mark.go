@@ -32,6 +32,8 @@ type Mark struct {
 	Commit Commit `json:"commit"`
 	// Span covers the file that End is in.
 	Span Span `json:"span"`
+	// Encrypted counts the files, back from that one, that are all encrypted.
+	Encrypted Seqno `json:"encrypted_files,omitempty"`
 	// Copy is zero unless a Pump fills the trail.
 	Copy Copy `json:"copy,omitzero"`
 }
@@ -91,7 +93,7 @@ func (t Trail) Create(id ID, digits int) error {
 	if files, listErr := t.Files(); listErr != nil || len(files) > 0 {
 		return errors.Join(listErr, err)
 	}
-	return t.replaceMark(Mark{Format: FormatVersion, Trail: id, Digits: digits})
+	return t.replaceMark(Mark{Format: plainFormat, Trail: id, Digits: digits})
 }
 
 func (t Trail) replaceMark(m Mark) error {
@@ -151,9 +153,9 @@ func (t Trail) readMark(f vfs.File, copies *markCopies) (Mark, error) {
 	return newest, checkFormat(t.markFile(), newest.Format)
 }
 
-func writeMark(f vfs.File, m *Mark) error {
+func writeMark(f vfs.File, m *Mark, c *fileCipher) error {
 	at := RBA(m.Generation%2) * markSlot
-	frame := jsonFrame(frameMark, m)
+	frame := c.sign(jsonFrame(frameMark, m), at)
 	if len(frame) > markSlot {
 		return fmt.Errorf("a CSN of %d bytes is too long for the trail's mark", len(m.Commit.CSN))
 	}

@@ -27,6 +27,7 @@ type Reader struct {
 	moved    chan struct{}
 	file     *File    // nil between files
 	at       Position // where to go on, while file is nil
+	promised bool     // by the last trailer: the file at that place is encrypted
 }
 
 // OpenReader returns a reader at the given position, which must be the start of
@@ -82,11 +83,14 @@ func (r *Reader) Next(e *Entry) error {
 			continue
 		}
 		switch err := r.file.Next(e); {
+		case err == nil && r.trail.EncryptedOnly && r.file.cipher == nil:
+			r.file.SetRBA(e.At.RBA)
+			return r.trail.unencrypted(e.At)
 		case err == nil:
 			return nil
 		case errors.Is(err, io.EOF):
 			file := r.file
-			r.file, r.at = nil, Position{Seqno: r.at.Seqno + 1}
+			r.file, r.at, r.promised = nil, Position{Seqno: r.at.Seqno + 1}, file.encryptedNext
 			if err := file.Close(); err != nil {
 				return err
 			}
@@ -105,6 +109,7 @@ func (r *Reader) Seek(at Position) error {
 		file.SetRBA(at.RBA)
 		return nil
 	}
+	r.promised = r.promised && at.Seqno == r.at.Seqno
 	if r.file, r.at = nil, at; file == nil {
 		return nil
 	}
@@ -163,10 +168,15 @@ func (r *Reader) limitFile() error {
 	return nil
 }
 
-func (r *Reader) openFile() (err error) {
-	if r.file, err = r.trail.openOwnFile(r.mark.Trail, r.at.Seqno); err != nil {
+func (r *Reader) openFile() error {
+	file, err := r.trail.openOwnFile(r.mark.Trail, r.at.Seqno)
+	if err != nil {
 		return err
 	}
+	if err := file.checkNotReplaced(r.promised, &r.mark); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	r.file = file
 	r.file.SetRBA(r.at.RBA)
 	return r.limitFile()
 }
@@ -180,6 +190,9 @@ func (t Trail) openOwnFile(id ID, n Seqno) (*File, error) {
 	if err == nil && (f.Header.Trail != id || f.Header.Seqno != n) {
 		wrong := f.corrupt(0, fmt.Sprintf("it is file %d of trail %s, not file %d of trail %s", f.Header.Seqno, f.Header.Trail, n, id))
 		return nil, errors.Join(wrong, f.Close())
+	}
+	if err == nil {
+		f.keys = t.Keys
 	}
 	return f, err
 }

@@ -13,18 +13,28 @@ import (
 // unless a Pump may go on with it. Those records are kept, not cut, because a reader may have seen them under a
 // newer mark that was then torn.
 func (w *Writer) recover() error {
-	mark, err := w.trail.readMark(w.markFile, new(markCopies))
+	var state recovery
+	mark, err := w.trail.readMark(w.markFile, &state.marks)
 	if err != nil {
 		return err
 	}
 	w.sealed = mark
 	w.durable.Store(&mark)
 	for finished := true; finished; {
-		if finished, err = w.recoverFile(); err != nil {
+		if finished, err = w.recoverFile(&state); err != nil {
 			return err
 		}
 	}
-	return w.settle()
+	if err := w.settle(); err != nil {
+		return err
+	}
+	return w.adoptChoice()
+}
+
+// recovery is what one file's recovery needs from the steps before it.
+type recovery struct {
+	marks         markCopies
+	encryptedNext bool
 }
 
 // settle syncs the trail, in the state in which the next writer expects it.
@@ -39,16 +49,19 @@ func (w *Writer) settle() error {
 
 // recoverFile handles the file that w.sealed is in. If that turns out to be
 // finished, it moves on to the next; otherwise it leaves it open for writing.
-func (w *Writer) recoverFile() (finished bool, err error) {
+func (w *Writer) recoverFile(state *recovery) (finished bool, err error) {
 	from := w.sealed.End
 	f, err := w.trail.openOwnFile(w.sealed.Trail, from.Seqno)
 	if from.RBA == 0 && (isCorrupt(err) || errors.Is(err, fs.ErrNotExist)) {
-		return false, w.startFile()
+		return false, w.restartFile(state.encryptedNext)
 	}
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
+	if err := w.enter(f, state); err != nil {
+		return false, err
+	}
 	if f.limit < from.RBA {
 		return false, f.corrupt(f.limit, "the file ends here, short of what was made durable")
 	}
@@ -59,8 +72,8 @@ func (w *Writer) recoverFile() (finished bool, err error) {
 		w.sealed.Passed += e.Passed
 		w.sealed.advance(e.Op, e.Time, f.RBA(), e.Last, e.CSN)
 	}
-	finished = errors.Is(err, io.EOF)
-	if !finished && !isCorrupt(err) && !errors.Is(err, ErrCaughtUp) {
+	finished, state.encryptedNext = errors.Is(err, io.EOF), f.encryptedNext
+	if !finished && !isTorn(err) && !errors.Is(err, ErrCaughtUp) {
 		return false, err
 	}
 	w.written, w.sealed.End.RBA = f.RBA(), f.RBA()
@@ -71,6 +84,21 @@ func (w *Writer) recoverFile() (finished bool, err error) {
 	w.file = nil
 	w.sealed.nextFile()
 	return true, file.Close()
+}
+
+// enter checks that a file is as it was written, and takes over its cipher.
+func (w *Writer) enter(f *File, state *recovery) error {
+	if err := f.unlock(); err != nil {
+		return err
+	}
+	if err := f.checkNotReplaced(state.encryptedNext, w.durable.Load()); err != nil {
+		return err
+	}
+	if w.cipher = f.cipher; w.sealed.End.RBA != 0 {
+		return w.checkMark(f, &state.marks)
+	}
+	w.sealed.enterFile(f.cipher != nil)
+	return nil
 }
 
 // keepTail opens the file for writing, cuts it at w.written and makes it durable.

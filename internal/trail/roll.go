@@ -1,6 +1,7 @@
 package trail
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -24,15 +25,23 @@ func (w *Writer) Roll() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.rollSoon = false
-	if w.finishFile(); w.err == nil {
+	next, err := w.wantedCipher()
+	if w.err = cmp.Or(w.err, err); w.err != nil {
+		return w.err
+	}
+	if w.finishFile(next == nil); w.err == nil {
 		w.sealed.nextFile()
-		w.fail(w.startFile())
+		w.fail(w.startFile(next))
 	}
 	return w.err
 }
 
-func (w *Writer) finishFile() {
-	trailer := jsonFrame(frameTrailer, &Trailer{Span: w.sealed.Span})
+func (w *Writer) finishFile(plainNext bool) {
+	stored := storedTrailer{Span: w.sealed.Span}
+	if w.cipher != nil {
+		stored.Encryption, stored.PlainNext = &w.cipher.Encryption, plainNext
+	}
+	trailer := w.cipher.sign(jsonFrame(frameTrailer, &stored), w.sealed.End.RBA)
 	// The closing length lets a reader find the trailer from the file's end.
 	w.appendFrame(binary.LittleEndian.AppendUint32(trailer, uint32(len(trailer)+4)))
 	if w.flush(); w.err == nil {
@@ -41,17 +50,22 @@ func (w *Writer) finishFile() {
 	}
 }
 
-// startFile creates the file that w.sealed is at the start of.
-func (w *Writer) startFile() (err error) {
+// startFile creates the file that w.sealed is at the start of; a plain one if c is nil.
+func (w *Writer) startFile(c *fileCipher) (err error) {
 	seqno := w.sealed.End.Seqno
 	w.written, w.sealed.End.RBA = 0, RBA(len(magic))
 	w.buffer = append(w.buffer[:0], magic...)
 	clear(w.tables)
-	w.appendFrame(jsonFrame(frameHeader, &Header{
-		Format: FormatVersion, Trail: w.sealed.Trail, Seqno: seqno, Created: change.Now(),
+	header := Header{
+		Format: plainFormat, Trail: w.sealed.Trail, Seqno: seqno, Created: change.Now(),
 		Charset: w.origin.Database.ValueCharset, After: w.sealed.Commit.Serial, Inside: w.sealed.Open,
 		Copy: w.sealed.Copy, Origin: w.origin,
-	}))
+	}
+	if w.cipher = c; c != nil {
+		header.Format, header.Encryption = FormatVersion, &c.Encryption
+	}
+	w.sealed.enterFile(c != nil)
+	w.appendFrame(c.sign(jsonFrame(frameHeader, &header), w.sealed.End.RBA))
 	if w.file, err = w.trail.FS.Open(w.trail.File(seqno), os.O_RDWR|os.O_CREATE|os.O_TRUNC); err != nil {
 		return err
 	}
@@ -63,4 +77,3 @@ func (w *Writer) startFile() (err error) {
 	}
 	return w.publish(w.sealed)
 }
-

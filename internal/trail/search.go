@@ -35,7 +35,7 @@ func (in *Inspector) Preceding(at RBA) (Frame, error) {
 // searchedKinds holds the first bytes of the bodies that a search stops at.
 var searchedKinds = func() (kinds [256]bool) {
 	for kind := range kinds {
-		kinds[kind] = change.Op(kind).Known() || kind >= frameHeader && kind <= frameTrailer
+		kinds[kind] = change.Op(kind).Known() || kind >= frameHeader && kind <= frameTrailer || kind == frameEncrypted
 	}
 	return kinds
 }()
@@ -74,6 +74,8 @@ func plausible(start []byte, at, size RBA) bool {
 	switch {
 	case length < 3 || length > size-at-frameHead || !searchedKinds[body[0]]:
 		return false
+	case body[0] == frameEncrypted:
+		return length > cipherHead+tagSize
 	case body[0] >= frameHeader:
 		return body[1] == '{'
 	}

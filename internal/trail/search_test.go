@@ -34,7 +34,7 @@ func (m *memoryFile) ReadAt(dst []byte, at int64) (int, error) {
 }
 
 func inspect(t testing.TB, file *memoryFile) *trail.Inspector {
-	in, err := trail.Inspect(file, "f")
+	in, err := trail.Inspect(file, "f", keys)
 	must(t, err)
 	return in
 }

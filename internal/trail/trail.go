@@ -45,6 +45,12 @@ type Trail struct {
 	FS vfs.FS
 	// Path is a directory and a two-character prefix, such as dirdat/aa.
 	Path string
+	// Keys may be nil if no file is encrypted.
+	Keys Keyring
+	// EncryptedOnly makes readers refuse a record that is not encrypted.
+	EncryptedOnly bool
+
+	choice keyChoice
 }
 
 // The digits in a file's name, which are fixed when the trail is created.

@@ -124,7 +124,11 @@ func read(tr trail.Trail, from trail.Position) (committed []string, starts []tra
 }
 
 func create(t testing.TB, fsys vfs.FS, dir string, fileSize int64) (trail.Trail, *trail.Writer) {
-	tr := trail.Trail{FS: fsys, Path: filepath.Join(dir, "aa")}
+	return createWith(t, "", fsys, dir, fileSize)
+}
+
+func createWith(t testing.TB, keyName string, fsys vfs.FS, dir string, fileSize int64) (trail.Trail, *trail.Writer) {
+	tr := trail.Trail{FS: fsys, Path: filepath.Join(dir, "aa"), Keys: keys}.EncryptedWith(keyName)
 	must(t, tr.Create("id", trail.NineDigits))
 	w, err := tr.OpenWriter(origin, fileSize)
 	must(t, err)
@@ -163,10 +167,18 @@ func contents(t testing.TB, fsys vfs.FS, name string) []byte {
 	return data
 }
 
-func TestCutAtAnyByteRecoversAPrefix(t *testing.T) {
+// bothWays runs a test on a plain trail and on an encrypted one.
+func bothWays(t *testing.T, test func(t *testing.T, keyName string)) {
+	t.Run("plain", func(t *testing.T) { test(t, "") })
+	t.Run("encrypted", func(t *testing.T) { test(t, "ONE") })
+}
+
+func TestCutAtAnyByteRecoversAPrefix(t *testing.T) { bothWays(t, cutAtAnyByte) }
+
+func cutAtAnyByte(t *testing.T, keyName string) {
 	for seed := range uint64(3) {
 		rng := rand.New(rand.NewPCG(seed, 1))
-		tr, w := create(t, crashfs.New(), "d", 1<<20)
+		tr, w := createWith(t, keyName, crashfs.New(), "d", 1<<20)
 		var h history
 		must(t, h.write(rng, w, 3, true))
 		mark, markBytes := w.Durable(), contents(t, tr.FS, tr.Path+".mark")
@@ -176,7 +188,8 @@ func TestCutAtAnyByteRecoversAPrefix(t *testing.T) {
 		h.promised = promised
 		data, kept := contents(t, tr.FS, tr.File(0)), 0
 		for cut := range len(data) + 1 {
-			torn := trail.Trail{FS: crashfs.New(), Path: tr.Path}
+			torn := tr
+			torn.FS = crashfs.New()
 			must(t, vfs.Replace(torn.FS, tr.Path+".mark", markBytes))
 			must(t, vfs.Replace(torn.FS, tr.File(0), data[:cut]))
 			if trail.RBA(cut) < mark.End.RBA {
@@ -194,12 +207,14 @@ func TestCutAtAnyByteRecoversAPrefix(t *testing.T) {
 	}
 }
 
-func TestPowerCutAtEveryOperationKeepsPromises(t *testing.T) {
+func TestPowerCutAtEveryOperationKeepsPromises(t *testing.T) { bothWays(t, powerCutAtEveryOperation) }
+
+func powerCutAtEveryOperation(t *testing.T, keyName string) {
 	for seed := range uint64(12) {
 		for operations, done := 0, false; !done; operations++ {
 			rng := rand.New(rand.NewPCG(seed, 2))
 			disk := crashfs.New()
-			tr, w := create(t, disk, "d", 1500)
+			tr, w := createWith(t, keyName, disk, "d", 1500)
 			disk.FailAfter(operations)
 			var h history
 			err := h.write(rng, w, 12, true)
@@ -223,9 +238,11 @@ func TestPowerCutAtEveryOperationKeepsPromises(t *testing.T) {
 	}
 }
 
-func TestFlippedBitIsReportedWithFileAndRBA(t *testing.T) {
+func TestFlippedBitIsReportedWithFileAndRBA(t *testing.T) { bothWays(t, flippedBit) }
+
+func flippedBit(t *testing.T, keyName string) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	tr, w := create(t, crashfs.New(), "d", 1500)
+	tr, w := createWith(t, keyName, crashfs.New(), "d", 1500)
 	var h history
 	must(t, h.write(rng, w, 10, true))
 	must(t, w.Close())
@@ -252,10 +269,12 @@ func TestFlippedBitIsReportedWithFileAndRBA(t *testing.T) {
 	}
 }
 
-func TestDamagedMarkLosesNothing(t *testing.T) {
+func TestDamagedMarkLosesNothing(t *testing.T) { bothWays(t, damagedMark) }
+
+func damagedMark(t *testing.T, keyName string) {
 	for _, slot := range []int{0, 64 << 10} {
 		rng := rand.New(rand.NewPCG(4, 4))
-		tr, w := create(t, crashfs.New(), "d", 1500)
+		tr, w := createWith(t, keyName, crashfs.New(), "d", 1500)
 		var h history
 		must(t, h.write(rng, w, 10, false))
 		must(t, w.Close())
@@ -267,8 +286,10 @@ func TestDamagedMarkLosesNothing(t *testing.T) {
 	}
 }
 
-func TestReaderStartsAtAnyTransactionAndFilesStandAlone(t *testing.T) {
-	tr, w := create(t, crashfs.New(), "d", 2000)
+func TestReaderStartsAtAnyTransactionAndFilesStandAlone(t *testing.T) { bothWays(t, startAnywhere) }
+
+func startAnywhere(t *testing.T, keyName string) {
+	tr, w := createWith(t, keyName, crashfs.New(), "d", 2000)
 	var h history
 	must(t, h.write(rand.New(rand.NewPCG(5, 5)), w, 40, true))
 	must(t, w.Close())
@@ -295,7 +316,7 @@ func TestFinishedFileSummarisesItself(t *testing.T) {
 		must(t, w.Commit(change.CSN(fmt.Sprint(n))))
 	}
 	must(t, w.Roll())
-	finished, err := trail.Inspect(tr.FS, tr.File(0))
+	finished, err := trail.Inspect(tr.FS, tr.File(0), keys)
 	must(t, err)
 	got, err := finished.Trailer()
 	must(t, err)
@@ -304,7 +325,7 @@ func TestFinishedFileSummarisesItself(t *testing.T) {
 	if got == nil || *got != want {
 		t.Fatalf("trailer %+v, want %+v", got, want)
 	}
-	current, err := trail.Inspect(tr.FS, "d/aa000000001")
+	current, err := trail.Inspect(tr.FS, "d/aa000000001", keys)
 	must(t, err)
 	if h := current.Header; h.Format != 1 || h.Seqno != 1 || h.After != 3 || h.Group != "EXT" || h.Charset != "UTF8" {
 		t.Fatalf("header %+v", h)

@@ -40,6 +40,7 @@ type Writer struct {
 	held     heldRecord
 	rollSoon bool
 	tables   map[*change.Table]RBA
+	cipher   *fileCipher // nil in a plain file; replaced only under both locks
 }
 
 // heldRecord is the newest record. Its frame stays open at the end of the
@@ -109,7 +110,8 @@ func (w *Writer) define(t *change.Table) RBA {
 	if !defined && t != nil {
 		at = w.sealed.End.RBA
 		w.tables[t] = at
-		w.appendFrame(jsonFrame(frameTable, t))
+		w.buffer = append(w.buffer, jsonFrame(frameTable, t)...)
+		w.sealed.End.RBA = w.sealLast()
 	}
 	return at
 }
@@ -170,12 +172,22 @@ func (w *Writer) sealHeld(last bool, csn change.CSN) {
 		w.unsealed()[frameHead+1] |= flagLast
 		w.buffer = appendField(w.buffer, csn)
 	}
-	sealFrame(w.unsealed(), w.sealed.End.RBA)
-	w.sealed.advance(w.held.op, w.held.time, w.written+RBA(len(w.buffer)), last, csn)
+	end := w.sealLast()
+	w.sealed.advance(w.held.op, w.held.time, end, last, csn)
 	w.held = heldRecord{}
 }
 
-// appendFrame adds a frame that is not a record. No record may be held.
+// sealLast finishes the record or definition that ends the buffer, and returns the RBA after it.
+func (w *Writer) sealLast() RBA {
+	at := w.sealed.End.RBA
+	if w.cipher != nil {
+		w.buffer = w.cipher.encrypt(w.buffer, int(at-w.written)+frameHead, at)
+	}
+	sealFrame(w.unsealed(), at)
+	return w.written + RBA(len(w.buffer))
+}
+
+// appendFrame adds a header or a trailer. No record may be held.
 func (w *Writer) appendFrame(frame []byte) {
 	sealFrame(frame, w.sealed.End.RBA)
 	w.buffer = append(w.buffer, frame...)
@@ -227,7 +239,7 @@ func (w *Writer) Sync() error {
 
 func (w *Writer) publish(mark Mark) error {
 	mark.Generation = w.Durable().Generation + 1
-	if err := writeMark(w.markFile, &mark); err != nil {
+	if err := writeMark(w.markFile, &mark, w.cipher); err != nil {
 		return err
 	}
 	w.durable.Store(&mark)
