@@ -40,6 +40,7 @@ var experiments = []experiment{
 	{"load", []string{straitName, dumpName}, measureLoad},
 	{"growth", []string{straitName}, measureGrowth},
 	{"memory", []string{straitName}, measureMemory},
+	{"pump", []string{straitName}, measurePump},
 	{"mariadb", []string{straitName, replicaName}, measureMariaDB},
 	{"cross-engine", []string{straitName}, measureCrossEngine},
 }

@@ -18,6 +18,7 @@ type outcome struct {
 	transactions  int
 	growth        *growth
 	latencyTarget *latencyTarget
+	remarks       []string
 }
 
 // measurement is one contender's result in one run.
@@ -30,6 +31,8 @@ type measurement struct {
 	// cpu and memory are those of the contender's own processes, and zero where it has none.
 	cpu    time.Duration
 	memory peakMemory
+	// Where a trail is sent, trailBytes is what Extract wrote, and sentBytes what a Pump put through the relay.
+	trailBytes, sentBytes int64
 	// latency is set, and elapsed means nothing, where the contender followed a live load.
 	latency *latency
 }

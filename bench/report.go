@@ -33,6 +33,7 @@ func (r report) write(out io.Writer) error {
 				methods = append(methods, method)
 			}
 		}
+		remarks = append(remarks, o.remarks...)
 		if o.transactions > 0 {
 			remarks = append(remarks, o.rateNote())
 		}

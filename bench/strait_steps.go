@@ -17,13 +17,10 @@ import (
 type straitInSteps struct{ strait }
 
 func (s *straitInSteps) drain(ctx context.Context) ([]measurement, error) {
-	decoding, err := s.rig.measure(ctx, decodingAloneName, func() (measurement, error) {
-		return timeUntil(ctx, s.groupCommand(ctx, s.groups.Extract), s.awaitCapture)
-	})
+	decoding, err := s.capture(ctx)
 	if err != nil {
 		return nil, err
 	}
-	decoding.method = "Extract by itself, from the start of its process until the whole backlog is durable in its trail"
 
 	var apply measurement
 	err = s.target.connected(ctx, func(conn *pgx.Conn) (err error) {
@@ -34,6 +31,14 @@ func (s *straitInSteps) drain(ctx context.Context) ([]measurement, error) {
 	})
 	apply.method = "Replicat by itself on that finished trail, from the start of its process until the last change is visible on the target"
 	return []measurement{decoding, apply}, err
+}
+
+func (s *straitInSteps) capture(ctx context.Context) (measurement, error) {
+	m, err := s.rig.measure(ctx, decodingAloneName, func() (measurement, error) {
+		return timeUntil(ctx, s.groupCommand(ctx, s.groups.Extract), s.awaitCapture)
+	})
+	m.method = "Extract by itself, from the start of its process until the whole backlog is durable in its trail"
+	return m, err
 }
 
 func (s *straitInSteps) groupCommand(ctx context.Context, g group.Group) *exec.Cmd {
