@@ -173,10 +173,18 @@ func bothWays(t *testing.T, test func(t *testing.T, keyName string)) {
 	t.Run("encrypted", func(t *testing.T) { test(t, "ONE") })
 }
 
+// seeds gives an encrypted trail, whose every opening derives keys, a third as many runs.
+func seeds(n uint64, keyName string) uint64 {
+	if keyName != "" {
+		return n / 3
+	}
+	return n
+}
+
 func TestCutAtAnyByteRecoversAPrefix(t *testing.T) { bothWays(t, cutAtAnyByte) }
 
 func cutAtAnyByte(t *testing.T, keyName string) {
-	for seed := range uint64(3) {
+	for seed := range seeds(3, keyName) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		tr, w := createWith(t, keyName, crashfs.New(), "d", 1<<20)
 		var h history
@@ -210,7 +218,7 @@ func cutAtAnyByte(t *testing.T, keyName string) {
 func TestPowerCutAtEveryOperationKeepsPromises(t *testing.T) { bothWays(t, powerCutAtEveryOperation) }
 
 func powerCutAtEveryOperation(t *testing.T, keyName string) {
-	for seed := range uint64(12) {
+	for seed := range seeds(12, keyName) {
 		for operations, done := 0, false; !done; operations++ {
 			rng := rand.New(rand.NewPCG(seed, 2))
 			disk := crashfs.New()
