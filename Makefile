@@ -50,9 +50,12 @@ test-engines:
 
 # More workloads for the property test of parallel apply: a seed, or a range.
 SEEDS ?= 2-30
+# How many times the Pump's campaign goes through all its kinds of fault.
+FAULT_ROUNDS ?= 40
 
 test-campaign:
 	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test
+	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -fault-rounds $(FAULT_ROUNDS)
 
 # Needs PAGILA_DIR and SAKILA_DIR: folders that hold pagila-schema.sql.gz and pagila-data.sql.gz, and the same for sakila.
 test-samples:

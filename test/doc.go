@@ -13,5 +13,7 @@
 // The harness is in the harness_*_test.go files. Its methods fail the test on any error, so they belong on the test's
 // own goroutine. No test sleeps in the hope that something happens: it uses wait, syncOnce or eventually.
 //
+// A test of Pumps starts from newRoute, or from newSender and its anotherHost, in pump_harness_test.go.
+//
 // A scenario that is only SQL needs no code: add a file to testdata/postgres, in the format that sqlCase describes.
 package test

@@ -24,7 +24,13 @@ type console struct {
 
 func newConsole(t *testing.T, options ...pairOption) *console {
 	t.Helper()
-	c := &console{managedHome: manage(newPair(t, options...)), program: []string{string(straitBinary(t)), "ggsci"}, ownSecrets: map[string]bool{}}
+	return consoleOf(manage(newPair(t, options...)))
+}
+
+func consoleOf(m managedHome) *console {
+	t := m.t
+	t.Helper()
+	c := &console{managedHome: m, program: []string{string(straitBinary(t)), "ggsci"}, ownSecrets: map[string]bool{}}
 	t.Cleanup(func() {
 		must(t, filepath.WalkDir(c.home, func(path string, entry fs.DirEntry, _ error) error {
 			if name, _ := filepath.Rel(c.home, path); entry != nil && entry.Type().IsRegular() && !c.ownSecrets[name] {

@@ -15,7 +15,7 @@ import (
 	"strait/internal/testkit"
 )
 
-var killSeed = flag.Uint64("seed", 0, "seed for the moments at which TestKills kills; 0 picks one")
+var killSeed = flag.Uint64("seed", 0, "seed for the moments at which TestKills and TestPumpUnderFaults strike; 0 picks one")
 
 // killPlan says how many kills are aimed at each stage of a replication's life.
 type killPlan struct {

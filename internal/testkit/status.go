@@ -42,6 +42,12 @@ type Group struct {
 		Rows          int64 `json:"rows"`
 		RowsEstimated int64 `json:"rows_estimated"`
 	} `json:"load"`
+	// Delivery is set only on a group that sends a trail.
+	Delivery *struct {
+		Connected bool   `json:"connected"`
+		Trouble   string `json:"trouble"`
+		Serial    uint64 `json:"serial"`
+	} `json:"delivery"`
 	Retrying         string `json:"retrying"`
 	Error            string `json:"error"`
 	RetainedLogBytes int64  `json:"retained_log_bytes"`
