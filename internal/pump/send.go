@@ -36,6 +36,7 @@ type sender struct {
 
 	// unacknowledged has, for each frame, the last transaction that is whole by its end.
 	unacknowledged chan trail.Commit
+	acknowledged   int64
 
 	encoder    trail.Encoder
 	buffer     []byte
@@ -60,12 +61,15 @@ func (s *sender) run(ctx context.Context, o offer) error {
 			return s.sendFrom(ctx, remote)
 		}
 	})
-	return tasks.Wait()
+	err := tasks.Wait()
+	if s.acknowledged > 0 && retry.IsTransient(err) {
+		return retry.AfterProgress(err)
+	}
+	return err
 }
 
 // listen takes the Collector's messages. The first progress is its welcome.
 func (s *sender) listen(welcome chan<- progress) error {
-	var acknowledged int64
 	for {
 		kind, payload, err := s.link.receive()
 		if err != nil {
@@ -76,12 +80,12 @@ func (s *sender) listen(welcome chan<- progress) error {
 		case kindProgress:
 			remote, err := parseMessage[progress](payload)
 			if err == nil {
-				err = s.acknowledge(remote, remote.Frames-acknowledged)
+				err = s.acknowledge(remote, remote.Frames-s.acknowledged)
 			}
 			if err != nil {
 				return err
 			}
-			if acknowledged = remote.Frames; welcome != nil {
+			if s.acknowledged = remote.Frames; welcome != nil {
 				welcome <- remote
 				welcome = nil
 			}

@@ -23,6 +23,13 @@ func Transient(err error) error { return transient{err} }
 // IsTransient reports whether err was marked by Transient.
 func IsTransient(err error) bool { return errors.As(err, new(transient)) }
 
+type afterProgress struct{ error }
+
+func (a afterProgress) Unwrap() error { return a.error }
+
+// AfterProgress marks the error of an attempt that did some of the work, so that the next follows soon.
+func AfterProgress(err error) error { return afterProgress{err} }
+
 // Loop runs attempt until it returns something other than a transient error,
 // pausing longer after each quick failure. It returns nil once ctx ends.
 func Loop(ctx context.Context, failed func(error), attempt func(context.Context) error) error {
@@ -36,7 +43,7 @@ func Loop(ctx context.Context, failed func(error), attempt func(context.Context)
 			return err
 		}
 		failed(err)
-		if time.Since(started) > longestPause {
+		if time.Since(started) > longestPause || errors.As(err, new(afterProgress)) {
 			pause = firstPause
 		}
 		if Sleep(ctx, pause) != nil {
