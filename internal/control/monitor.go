@@ -160,5 +160,16 @@ func (t *Tally) Of(table *change.Table) *Counts {
 	return &t.tables[len(t.tables)-1].Counts
 }
 
+// Absorb moves another tally's counts into this one, which is cheaper than Monitor.Count.
+// It reports whether this has so many tables that it should be counted now.
+func (t *Tally) Absorb(other *Tally) (full bool) {
+	t.transactions += other.transactions
+	for _, c := range other.tables {
+		t.Of(c.table).add(c.Counts, 1)
+	}
+	other.Reset()
+	return len(t.tables) > 32
+}
+
 // Reset forgets what was counted.
 func (t *Tally) Reset() { *t = Tally{tables: t.tables[:0]} }

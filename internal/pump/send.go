@@ -42,6 +42,8 @@ type sender struct {
 	buffer     []byte
 	compressed []byte
 	flushed    trail.Commit
+	// open counts the transaction in hand, and whole those since the last flush.
+	open, whole control.Tally
 }
 
 func (s *sender) run(ctx context.Context, o offer) error {
@@ -165,7 +167,6 @@ func (s *sender) sendFrom(ctx context.Context, remote progress) error {
 
 func (s *sender) stream(ctx context.Context, in *source) error {
 	var e trail.Entry
-	var tally control.Tally
 	for {
 		err := in.next(&e)
 		if err == nil {
@@ -173,7 +174,7 @@ func (s *sender) stream(ctx context.Context, in *source) error {
 				return err
 			}
 			s.buffer = s.encoder.Append(s.buffer, &e)
-			if s.count(&tally, &e); len(s.buffer) < frameSize-frameSize/16 {
+			if s.count(&e); len(s.buffer) < frameSize-frameSize/16 {
 				continue
 			}
 		}
@@ -189,26 +190,26 @@ func (s *sender) stream(ctx context.Context, in *source) error {
 	}
 }
 
-func (s *sender) count(tally *control.Tally, e *trail.Entry) {
-	switch {
-	case s.Beside:
-	case e.Op == change.OpAbandon:
-		tally.Reset()
-	case e.Last:
-		tally.Add(&e.Record)
-		tally.EndTransaction()
-		s.Monitor.Count(tally)
-	default:
-		tally.Add(&e.Record)
+func (s *sender) count(e *trail.Entry) {
+	if s.Beside {
+		return
+	}
+	if s.open.Add(&e.Record); e.Op == change.OpAbandon {
+		s.open.Reset()
+	} else if e.Last {
+		if s.open.EndTransaction(); s.whole.Absorb(&s.open) {
+			s.Monitor.Count(&s.whole)
+		}
 	}
 }
 
 // flush sends the buffer, by whose end the given transaction is whole.
-func (s *sender) flush(ctx context.Context, whole trail.Commit) error {
+func (s *sender) flush(ctx context.Context, last trail.Commit) error {
+	s.Monitor.Count(&s.whole)
 	left := len(s.buffer)
 	for part := range slices.Chunk(s.buffer, frameSize) {
 		if left -= len(part); left == 0 {
-			s.flushed = whole
+			s.flushed = last
 		}
 		select {
 		case <-ctx.Done():

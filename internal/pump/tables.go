@@ -13,11 +13,13 @@ import (
 type tableFilter struct {
 	tables        mapping.Selection
 	defaultSchema string
-	last          map[change.TableName]verdict
+	verdicts      map[*change.Table]verdict
 }
 
+// mostVerdicts keeps the definitions of earlier files from piling up.
+const mostVerdicts = 10_000
+
 type verdict struct {
-	table  *change.Table
 	wanted bool
 	// lostCascade says why the table's cascades would not arrive, if they would not.
 	lostCascade error
@@ -25,7 +27,7 @@ type verdict struct {
 
 // Tables returns the filter for a Pump's TABLE statements.
 func Tables(tables mapping.Selection, source change.Database) Filter {
-	return &tableFilter{tables, source.DefaultSchema, map[change.TableName]verdict{}}
+	return &tableFilter{tables, source.DefaultSchema, map[*change.Table]verdict{}}
 }
 
 func (f *tableFilter) Pass(r *change.Record) (bool, error) {
@@ -35,11 +37,14 @@ func (f *tableFilter) Pass(r *change.Record) (bool, error) {
 	if r.Table == nil {
 		return true, nil
 	}
-	v := f.last[r.Table.Name]
-	if v.table != r.Table {
-		v = verdict{table: r.Table, wanted: f.tables.Has(f.defaultSchema, r.Table.Name, r.Table.Family())}
+	v, known := f.verdicts[r.Table]
+	if !known {
+		if len(f.verdicts) == mostVerdicts {
+			clear(f.verdicts)
+		}
+		v.wanted = f.tables.Has(f.defaultSchema, r.Table.Name, r.Table.Family())
 		v.lostCascade = mapping.LostCascade(r.Table, func(name change.TableName) bool { return f.tables.Has(f.defaultSchema, name) })
-		f.last[r.Table.Name] = v
+		f.verdicts[r.Table] = v
 	}
 	if v.lostCascade != nil && r.Attrs.Has(change.AttrCascades) {
 		return false, v.lostCascade
