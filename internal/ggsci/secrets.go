@@ -13,6 +13,7 @@ var (
 
 // mask hides the passwords in a command or a parameter file.
 func mask(text string) string {
+	text = pairingCode.ReplaceAllString(text, "${1}********")
 	text = passwordInURL.ReplaceAllString(text, "${1}********@")
 	text = passwordInUser.ReplaceAllString(text, "${1}${2}${3}********${4}")
 	return namedPassword.ReplaceAllString(text, "${1}********")
