@@ -85,9 +85,9 @@ func readAccessRule(s *statement) {
 		s.warnf(s.head, "This ACCESSRULE does nothing. Manager's port serves only the Collector, so write PROG COLLECTOR or PROG *.")
 		return
 	}
-	rules := append(s.file.Manager.Network.Rules, rule)
-	slices.SortStableFunc(rules, func(a, b AccessRule) int { return a.Priority - b.Priority })
-	s.file.Manager.Network.Rules = rules
+	network := &s.file.Manager.Network
+	network.Rules = append(network.Rules, rule)
+	slices.SortStableFunc(network.Rules, func(a, b AccessRule) int { return a.Priority - b.Priority })
 }
 
 var addressWildcard = regexp.MustCompile(`^(?:[0-9*]{1,3}(?:\.[0-9*]{1,3}){0,3}|[0-9a-f*]{0,4}(?::[0-9a-f*]{0,4}){1,7})$`)
