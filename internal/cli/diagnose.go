@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -43,9 +41,7 @@ func diagnoseCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				out := json.NewEncoder(os.Stdout)
-				out.SetIndent("", "  ")
-				return out.Encode(found)
+				return printJSON(found)
 			}
 			printDiagnoses(control.Extract, found.Pumps)
 			if len(found.Pumps) > 0 && len(found.Replicats) > 0 {

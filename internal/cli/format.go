@@ -1,12 +1,20 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
+
+func printJSON[Report any](report Report) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	return out.Encode(report)
+}
 
 func commas(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
 

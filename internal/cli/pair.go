@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -120,9 +119,7 @@ func pairListCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			out := json.NewEncoder(os.Stdout)
-			out.SetIndent("", "  ")
-			return out.Encode(pairingReport{1, pairings})
+			return printJSON(pairingReport{1, pairings})
 		}
 		fmt.Print(pairings.Table())
 		return nil

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,9 +26,7 @@ func statusCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				out := json.NewEncoder(os.Stdout)
-				out.SetIndent("", "  ")
-				return out.Encode(statusReport{1, statuses})
+				return printJSON(statusReport{1, statuses})
 			}
 			printStatuses(statuses)
 			return nil

@@ -13,15 +13,15 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/params"
-	"strait/internal/retry"
+	"strait/internal/pump"
 )
 
 const (
@@ -38,12 +38,13 @@ type Options struct {
 }
 
 type manager struct {
-	home     home.Home // absolute
-	config   params.Manager
-	log      event.Log
-	troubles troubles
-	wards    wards
-	tasks    sync.WaitGroup
+	home      home.Home // absolute
+	config    params.Manager
+	log       event.Log
+	troubles  troubles
+	collector pump.Collector
+	wards     wards
+	tasks     sync.WaitGroup
 }
 
 // Run is Manager, until ctx ends or it is told to stop. It leaves the groups running.
@@ -62,6 +63,7 @@ func Run(ctx context.Context, h home.Home, o Options) error {
 	defer unlock()
 	m := &manager{home: h, log: h.Log(program+", mgr.prm", o.Echo)}
 	m.log.Report = h.ReportFile(name)
+	m.collector.Site, m.collector.Log = group.Site(h), m.log
 	if err = m.prepare(o.ParamFile); err == nil {
 		err = m.serve(ctx)
 	}
@@ -117,9 +119,9 @@ func (m *manager) serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer m.tasks.Wait()
 	defer stop()
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(m.config.Port)))
+	listener, err := m.listen()
 	if err != nil {
-		return fmt.Errorf("cannot listen on port %d: %w. Give another PORT in mgr.prm, or none to take a free one", m.config.Port, errors.Unwrap(err))
+		return err
 	}
 	defer listener.Close()
 	status := control.Status{
@@ -143,20 +145,8 @@ func (m *manager) serve(ctx context.Context) error {
 	}
 	defer server.Close()
 	m.log.Info(event.ManagerStarted, "Manager started (port %d).", status.Port)
-	m.tasks.Go(func() { hangUp(ctx, listener) })
+	m.tasks.Go(func() { m.admitPeers(ctx, listener) })
 	m.tasks.Go(func() { m.purgeTrails(ctx) })
 	m.supervise(ctx)
 	return nil
-}
-
-// hangUp closes each connection to the port. That satisfies a monitor's probe,
-// and there are no remote requests to take.
-func hangUp(ctx context.Context, listener net.Listener) {
-	for ctx.Err() == nil {
-		if conn, err := listener.Accept(); err == nil {
-			conn.Close()
-		} else {
-			_ = retry.Sleep(ctx, 100*time.Millisecond) // the loop looks at ctx
-		}
-	}
 }
