@@ -38,6 +38,9 @@ type Table struct {
 	// and Merged says that the target table takes other tables' rows too.
 	From   TableName `json:"-"`
 	Merged bool      `json:"-"`
+	// Source is the definition in the trail, and Rule the index of the MAP that made this one.
+	Source *Table `json:"-"`
+	Rule   int    `json:"-"`
 }
 
 // Partition places a table among the leaves of a partitioned one.
@@ -107,6 +110,9 @@ type Column struct {
 	Equality  Equality `json:"equality,omitzero"`
 	// Labels are those of an Enum or a Set, in order.
 	Labels []string `json:"labels,omitempty"`
+	// Neutral marks a column that a mapping computes. Its values are in the neutral form
+	// of its Type, not in the source's. It is never stored.
+	Neutral bool `json:"-"`
 }
 
 // Equality says which differences between two texts a column overlooks.

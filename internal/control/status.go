@@ -125,6 +125,13 @@ type Counts struct {
 	Deletes      int64 `json:"deletes"`
 	Truncates    int64 `json:"truncates"`
 	Loaded       int64 `json:"loaded"`
+	// These count changes that rules kept from being applied as they were. Discards are in the
+	// discard file, and Exceptions went to an exceptions mapping.
+	Collisions int64 `json:"collisions,omitempty"`
+	Discards   int64 `json:"discards,omitempty"`
+	Ignored    int64 `json:"ignored,omitempty"`
+	Exceptions int64 `json:"exceptions,omitempty"`
+	Conflicts  int64 `json:"conflicts,omitempty"`
 	// Waited counts the rows that a Replicat held back until an earlier batch had
 	// committed, and Scanned the changes whose rows no index on the target finds.
 	Waited  int64 `json:"waited,omitempty"`
@@ -142,6 +149,11 @@ func (c *Counts) add(d Counts, sign int64) {
 	c.Deletes += sign * d.Deletes
 	c.Truncates += sign * d.Truncates
 	c.Loaded += sign * d.Loaded
+	c.Collisions += sign * d.Collisions
+	c.Discards += sign * d.Discards
+	c.Ignored += sign * d.Ignored
+	c.Exceptions += sign * d.Exceptions
+	c.Conflicts += sign * d.Conflicts
 	c.Waited += sign * d.Waited
 	c.Scanned += sign * d.Scanned
 }

@@ -55,6 +55,11 @@ const (
 	Link        Code = "STR-00015"
 	Refused     Code = "STR-00016"
 	Pairing     Code = "STR-00017"
+
+	Discarded Code = "STR-00021"
+	Collision Code = "STR-00022"
+	Conflict  Code = "STR-00023"
+	Echo      Code = "STR-00024"
 )
 
 // A Severity says how much an event matters.

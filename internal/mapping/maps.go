@@ -67,6 +67,14 @@ func (t Template) String() string { return t.text }
 type Map struct {
 	Source Pattern
 	Target Template
+	Shape  Shape
+
+	Errors               ErrorRules
+	HandleCollisions     bool
+	InsertMissingUpdates bool
+	// ExceptionsOnly marks a rule that takes only the records which others have failed on.
+	// One that comes from MAPEXCEPTION is Attached: it serves only the rule before it.
+	ExceptionsOnly, Attached bool
 }
 
 // Maps sends source tables to target tables. A table that no Map covers, or that
@@ -81,12 +89,25 @@ type Maps struct {
 
 // Targets returns a table's definition under each name that it is sent to.
 func (m Maps) Targets(defaultSchema string, source *change.Table) []*change.Table {
+	return m.targets(defaultSchema, source, func(i int) bool { return !m.Maps[i].ExceptionsOnly })
+}
+
+// Exceptions is Targets for the records that one of the rules has failed on.
+func (m Maps) Exceptions(defaultSchema string, source *change.Table, failed int) []*change.Table {
+	if own := failed + 1; own < len(m.Maps) && m.Maps[own].Attached {
+		return m.targets(defaultSchema, source, func(i int) bool { return i == own })
+	}
+	return m.targets(defaultSchema, source, func(i int) bool { return m.Maps[i].ExceptionsOnly && !m.Maps[i].Attached })
+}
+
+func (m Maps) targets(defaultSchema string, source *change.Table, among func(rule int) bool) []*change.Table {
 	var targets []*change.Table
-	for _, rule := range m.Maps {
-		if !(Selection{[]Pattern{rule.Source}, m.Exclude}).Has(defaultSchema, source.Name, source.Family()) {
+	for i, rule := range m.Maps {
+		if !among(i) || !(Selection{[]Pattern{rule.Source}, m.Exclude}).Has(defaultSchema, source.Name, source.Family()) {
 			continue
 		}
 		target := *source
+		target.Source, target.Rule = source, i
 		target.From, target.Name = source.Name, m.place(rule, defaultSchema, source.Name)
 		target.Partition = nil // a partition that is mapped without its root stands alone
 		if source.Partition != nil && rule.Source.Match(source.Family(), defaultSchema) {

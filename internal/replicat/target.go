@@ -72,6 +72,16 @@ var ErrOneWriter = errors.New("the target takes one writer at a time")
 // ErrNoRow means that the row to update or delete is not on the target.
 var ErrNoRow = errors.New("the target has no such row")
 
+// A Refusal is a target's, or a mapping's, objection to one record. Only such errors, and
+// ErrNoRow, come before the user's rules; one about the table as a whole always stops Replicat.
+type Refusal struct {
+	Code mapping.ErrorCode
+	Err  error
+}
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
 // A Target is a connection to a database that changes are applied to. Errors
 // that a new connection may cure, deadlocks and timeouts among them, are marked
 // with retry.Transient. After any other, only Undo or Rollback may follow.
