@@ -22,6 +22,12 @@ func Age(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return vfs.IgnoreMissing(err)
 	}
+	_, err := AgeOn(vfs.OS{}, path)
+	return err
+}
+
+// AgeOn is Age for a file that exists, on any file system. It returns the file's new name.
+func AgeOn(fsys vfs.FS, path string) (string, error) {
 	extension := filepath.Ext(path)
 	stem := strings.TrimSuffix(path, extension)
 	if strings.TrimRight(stem, "0123456789") != stem {
@@ -29,11 +35,11 @@ func Age(path string) error {
 	}
 	aged := func(n int) string { return fmt.Sprintf("%s%d%s", stem, n, extension) }
 	for n := generations - 1; n > 0; n-- {
-		if err := vfs.IgnoreMissing(os.Rename(aged(n-1), aged(n))); err != nil {
-			return err
+		if err := vfs.IgnoreMissing(fsys.Rename(aged(n-1), aged(n))); err != nil {
+			return "", err
 		}
 	}
-	return vfs.IgnoreMissing(os.Rename(path, aged(0)))
+	return aged(0), vfs.IgnoreMissing(fsys.Rename(path, aged(0)))
 }
 
 // appendText opens the file anew each time, so that every process follows a
