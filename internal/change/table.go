@@ -33,6 +33,9 @@ type Table struct {
 	// Cascades is for a source whose log omits what foreign keys do. It lists each one
 	// with an action that a change to this table can set off, directly or through another.
 	Cascades []ForeignKey `json:"cascades,omitempty"`
+	// Partial says that a TABLE statement holds back some of the table's rows or deletes, so
+	// that a target table may rightly have rows which the trail does not account for.
+	Partial bool `json:"partial,omitempty"`
 
 	// These are set by mapping, and not stored. From is the name on the source,
 	// and Merged says that the target table takes other tables' rows too.
@@ -41,6 +44,17 @@ type Table struct {
 	// Source is the definition in the trail, and Rule the index of the MAP that made this one.
 	Source *Table `json:"-"`
 	Rule   int    `json:"-"`
+	// These say what a TRUNCATE, or a load that starts again, does to a Merged table. With
+	// KeepRows, nothing. Otherwise it deletes the rows that have all of Owned, or fails if that is empty.
+	Owned    []Constant `json:"-"`
+	KeepRows bool       `json:"-"`
+}
+
+// A Constant is the value that a mapping gives one column in all of its rows.
+type Constant struct {
+	// Column is an index into the table's Columns, of one that is Neutral.
+	Column int
+	Value  Value
 }
 
 // Partition places a table among the leaves of a partitioned one.

@@ -68,6 +68,8 @@ type Map struct {
 	Source Pattern
 	Target Template
 	Shape  Shape
+	// AllowDuplicate applies the rule even where an earlier one sends the same table to the same target.
+	AllowDuplicate bool
 
 	Errors               ErrorRules
 	HandleCollisions     bool
@@ -75,6 +77,12 @@ type Map struct {
 	// ExceptionsOnly marks a rule that takes only the records which others have failed on.
 	// One that comes from MAPEXCEPTION is Attached: it serves only the rule before it.
 	ExceptionsOnly, Attached bool
+}
+
+// Clashes reports whether a rule repeats an earlier one's names with another shape, and lacks leave to.
+func (m Map) Clashes(earlier Map) bool {
+	return m.Source.text == earlier.Source.text && m.Target.text == earlier.Target.text &&
+		!m.ExceptionsOnly && !earlier.ExceptionsOnly && !m.AllowDuplicate && !m.Shape.Equal(earlier.Shape)
 }
 
 // Maps sends source tables to target tables. A table that no Map covers, or that
@@ -117,15 +125,51 @@ func (m Maps) targets(defaultSchema string, source *change.Table, among func(rul
 				target.Name.Name = source.Name.Name
 			}
 		}
-		target.Merged = m.merges(rule)
-		if !slices.ContainsFunc(targets, func(t *change.Table) bool {
-			// Two roots in one schema give their partitions the same names.
-			return t.Name == target.Name && (t.Partition == nil || target.Partition == nil || t.Family() == target.Family())
-		}) {
-			targets = append(targets, &target)
-		}
+		target.Merged = source.Partial || m.merges(rule)
+		targets = m.add(targets, &target)
 	}
 	return targets
+}
+
+// add puts a target among a table's others. Of two rules that give it the same one, both apply
+// under ALLOWDUPTARGETMAP. Otherwise one that names the table comes before a wildcard, and
+// the first before its like. If they differ and neither yields, both stay for Check to refuse.
+func (m Maps) add(targets []*change.Table, target *change.Table) []*change.Table {
+	rule, twice := m.Maps[target.Rule], false
+	for i, t := range targets {
+		switch other := m.Maps[t.Rule]; {
+		case !sameTarget(t, target):
+		case rule.AllowDuplicate && !rule.Shape.Equal(other.Shape):
+			twice = true
+		case other.Source.Wild() && !rule.Source.Wild():
+			return m.add(slices.Delete(targets, i, i+1), target)
+		case rule.Source.Wild() && !other.Source.Wild(), rule.Shape.Equal(other.Shape):
+			return targets
+		}
+	}
+	targets = append(targets, target)
+	for _, t := range targets {
+		t.Merged = t.Merged || twice && sameTarget(t, target)
+	}
+	return targets
+}
+
+// sameTarget tells apart the partitions of two roots in one schema, which have the same names.
+func sameTarget(a, b *change.Table) bool {
+	return a.Name == b.Name && (a.Partition == nil || b.Partition == nil || a.Family() == b.Family())
+}
+
+// Check refuses a table's targets if two rules give it the same one without ALLOWDUPTARGETMAP.
+func (m Maps) Check(targets []*change.Table) error {
+	for i, t := range targets {
+		for _, earlier := range targets[:i] {
+			if rule := m.Maps[t.Rule]; sameTarget(earlier, t) && !rule.AllowDuplicate {
+				return fmt.Errorf("MAP %s and MAP %s both send table %s to %s, in different ways. Name the table in a MAP of its own, or put ALLOWDUPTARGETMAP before them to apply both",
+					m.Maps[earlier.Rule].Source, rule.Source, t.From, t.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (m Maps) place(rule Map, defaultSchema string, source change.TableName) change.TableName {
@@ -139,7 +183,9 @@ func (m Maps) place(rule Map, defaultSchema string, source change.TableName) cha
 // Names returns the names that a table is sent to.
 func (m Maps) Names(defaultSchema string, source change.TableName) (names []change.TableName) {
 	for _, target := range m.Targets(defaultSchema, &change.Table{Name: source}) {
-		names = append(names, target.Name)
+		if !slices.Contains(names, target.Name) {
+			names = append(names, target.Name)
+		}
 	}
 	return names
 }

@@ -17,6 +17,7 @@ type Pattern struct {
 	text         string
 	schema, name *regexp.Regexp // schema is nil for the default schema
 	wild         bool           // the table's name has a wildcard
+	wildSchema   bool
 }
 
 const longestPattern = 1000
@@ -37,12 +38,16 @@ func ParsePattern(text string) (Pattern, error) {
 	if parts == nil {
 		return Pattern{}, fmt.Errorf(`%q is not a table pattern: write it like public.orders, sales.* or public."Odd name"`, text)
 	}
-	p := Pattern{text: text, wild: slices.ContainsFunc(patternPiece.FindAllString(parts[2], -1), func(piece string) bool { return piece == "*" || piece == "?" })}
+	p := Pattern{text: text, wild: hasWildcard(parts[2]), wildSchema: hasWildcard(parts[1])}
 	var err error
 	if p.name, err = compilePart(parts[2]); err == nil && parts[1] != "" {
 		p.schema, err = compilePart(parts[1])
 	}
 	return p, err
+}
+
+func hasWildcard(part string) bool {
+	return slices.ContainsFunc(patternPiece.FindAllString(part, -1), func(piece string) bool { return piece == "*" || piece == "?" })
 }
 
 // ParsePatterns reads a list of patterns with commas between them.
@@ -85,6 +90,9 @@ func (p Pattern) Match(table change.TableName, defaultSchema string) bool {
 	}
 	return p.schema.MatchString(table.Schema) && p.name.MatchString(table.Name)
 }
+
+// Wild reports whether the schema or the name has a wildcard.
+func (p Pattern) Wild() bool { return p.wild || p.wildSchema }
 
 func (p Pattern) String() string { return p.text }
 

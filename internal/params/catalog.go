@@ -46,6 +46,7 @@ type parameter struct {
 	// text says what it does, why it does nothing, or why it is refused and what to use.
 	text    string
 	options []option
+	clauses []clause // the options of TABLE or MAP, with their readers
 	// read takes the arguments. It is nil if they leave nothing to record.
 	read func(*statement)
 	// In the files of idleIn it is accepted, with idleText as a warning.
@@ -71,7 +72,7 @@ func (p *parameter) optionNames() (names []string) {
 }
 
 // catalog drives the parser, HELP and docs/parameters.md.
-var catalog = slices.Concat(working, tuningParameters, inClass(ignored, ignoredParameters), inClass(refused, refusedParameters))
+var catalog = slices.Concat(working, switchParameters, tuningParameters, inClass(ignored, ignoredParameters), inClass(refused, refusedParameters))
 
 func inClass(c class, parameters []parameter) []parameter {
 	for i := range parameters {

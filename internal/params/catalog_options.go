@@ -4,7 +4,6 @@ package params
 const (
 	stopsOnErrors = "In this version Replicat stops at a row that it cannot apply. Mend the target and START it again, or use START REPLICAT with SKIPTRANSACTION."
 	noCollisions  = "This version has no collision handling. A load does not need it: use INITIALLOAD, or start Replicat AFTERCSN the load's position."
-	noInsertAll   = "This version applies each change as the kind that it is. To keep a history, put a trigger on the target table and enable it for replication."
 	noLoops       = "This version cannot leave out transactions by their origin. Replicate each table in one direction, and leave tables out with TABLEEXCLUDE."
 	tunesOracle   = "It concerns only an Oracle database."
 	ownFormat     = "Strait has one trail format, its own."
@@ -57,24 +56,23 @@ var fileOptions = []option{
 
 // clauses are those that TABLE and MAP share.
 var clauses = []option{
-	{"COLMAP USEDEFAULTS COLS COLSEXCEPT", refused, "", "This version copies every column to the one of the same name. Give the target the same columns, and reshape them with a view."},
-	{"WHERE FILTER SQLPREDICATE", refused, "", "This version replicates all of a table's rows. Select rows with a view on the target."},
-	{"KEYCOLS", refused, "", "This version finds rows by the table's own key, or by all their columns. Give the table a key, or use ADD TRANDATA with ALLCOLS."},
-	{"TOKENS SQLEXEC EVENTACTIONS", refused, "", "This version runs no expressions, SQL or actions for a row. Use a trigger on the target table, enabled for replication."},
+	{"SQLPREDICATE", refused, "", "This version puts no SQL of yours into a load's query. Use WHERE or FILTER, which hold for loads too."},
+	{"SQLEXEC EVENTACTIONS", refused, "", "This version runs no SQL or actions for a row. Use a trigger on the target table, enabled for replication."},
 	{"DEF TARGETDEF", refused, "", "This version takes definitions from the trail and the target. Remove the clause."},
 }
 
-var tableClauses = append([]option{
+var otherTableClauses = append([]option{
+	{"COLMAP", refused, "", "In this version only Replicat computes columns. Put COLMAP in its MAP, and pass values to it with TOKENS."},
 	{"TARGET", refused, "", "In this version only Replicat renames tables. Put TARGET in its MAP."},
 	{"GETBEFORECOLS FETCHCOLS FETCHMODCOLS", refused, "", "This version captures what the log carries. To log whole rows, use ADD TRANDATA with ALLCOLS."},
 }, clauses...)
 
-var mapClauses = append([]option{
-	{names: "TARGET NOHANDLECOLLISIONS"},
+var otherMapClauses = append([]option{
+	{names: "NOHANDLECOLLISIONS"},
 	{"HANDLECOLLISIONS", refused, "", noCollisions},
 	{"COMPARECOLS RESOLVECONFLICT", refused, "", "This version resolves no conflicts. Write to each table on one side only."},
 	{"REPERROR EXCEPTIONSONLY MAPEXCEPTION", refused, "", stopsOnErrors},
-	{"INSERTALLRECORDS", refused, "", noInsertAll},
+	{"TOKENS", refused, "", "Tokens are stored by TABLE. Read one with @TOKEN in COLMAP."},
 	{"THREAD THREADRANGE", refused, "", "Replicat shares out the rows among its workers by itself. Remove the clause."},
 }, clauses...)
 

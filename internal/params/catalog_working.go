@@ -35,16 +35,14 @@ var working = []parameter{
 	{names: "EXTTRAIL", in: inGroups, usage: "path", read: readTrail, options: trailOptions,
 		text: "Names the trail that an Extract writes, as ADD EXTTRAIL did: a directory and a prefix of one or two characters. " +
 			"A Replicat reads it only with SPECIALRUN."},
-	{names: "TABLE", in: inExtract, usage: "pattern;", read: readTable, options: tableClauses, semicolon: true,
+	{names: "TABLE", in: inExtract, usage: "pattern [, clause ...];", read: readTable, options: optionsOf(tableClauses), clauses: tableClauses, semicolon: true,
 		text: "Captures the tables that match."},
 	{names: "TABLEEXCLUDE", in: inExtract, usage: "pattern", read: readTableExclude,
 		text: "Leaves out the tables that match, wherever it stands in the file."},
-	{names: "MAP", in: inReplicat, usage: "pattern, TARGET name;", read: readMap, options: mapClauses, semicolon: true,
+	{names: "MAP", in: inReplicat, usage: "pattern, TARGET name [, clause ...];", read: readMap, options: optionsOf(mapClauses), clauses: mapClauses, semicolon: true,
 		text: "Applies the changes of the tables that match to the target table. A * in the target stands for the source's schema or table name."},
 	{names: "MAPEXCLUDE", in: inReplicat, usage: "pattern", read: readMapExclude,
 		text: "Leaves out the source tables that match, wherever it stands in the file."},
-	{names: "GETINSERTS GETUPDATES GETDELETES GETTRUNCATES", in: inGroups,
-		text: "Replicates this kind of change. All four are always on, GETTRUNCATES too."},
 
 	{names: "INITIALLOAD", in: inExtract, read: func(s *statement) { s.file.Extract.InitialLoad = true },
 		text: "Copies a table's rows when the group first captures it, and then streams its changes. This parameter is Strait's own."},

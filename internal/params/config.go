@@ -73,6 +73,7 @@ type ReportCount struct {
 // Extract is a capture group's configuration.
 type Extract struct {
 	Tables mapping.Selection
+	Rules  mapping.TableRules // one for each of Tables.Include
 	// InitialLoad copies a table's rows when the group first captures it.
 	InitialLoad bool
 	// FileSize is in bytes, from MEGABYTES on EXTFILE; 0 if not given.

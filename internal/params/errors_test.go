@@ -33,20 +33,20 @@ USERIDALIAS src
   EXTRAIL ./dirdat/aa
 TABLE a
 TABLE "é", COLMAP (USEDEFAULTS,
-   a = @IF (b, 'x;', 1)), WHERE(a > 1);
+   a = @IF (b, 'x;', 1)), SQLPREDICATE(a > 1);
 TABLE "open;
 TRANLOGOPTIONS DBLOGREADER EXCLUDUSER gg
 MAP a, TARGET b;
-OBEY b`, "b", "\nIGNOREDELETES"),
+OBEY b`, "b", "\nSHOWSYNTAX"),
 		"a:1:9: a group's name has up to 8",
 		`a:3:3: "EXTRAIL" is not a parameter. Did you mean EXTTRAIL?`,
 		"a:4:1: TABLE must end with a semicolon",
 		"a:5:12: COLMAP is refused",
-		"a:6:27: WHERE is refused",
+		"a:6:27: SQLPREDICATE is refused",
 		"a:7:7: a quote is not closed",
 		`a:8:28: "EXCLUDUSER" is not expected in TRANLOGOPTIONS. Did you mean EXCLUDEUSER?`,
 		"a:9:1: MAP is a parameter for Replicat, and this file is for Extract",
-		"b:2:1: IGNOREDELETES is refused")
+		"b:2:1: SHOWSYNTAX is refused")
 }
 
 func TestWhatIsMissing(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"strait/internal/mapping"
 )
 
 // Load reads a parameter file. Relative paths in it start from dir. Its error is
@@ -24,6 +26,8 @@ type parser struct {
 	// given holds where each parameter first stands, even if it was wrong there.
 	given  map[string]token
 	tuning tuningSettings
+	// next is what each TABLE or MAP starts from. Parameters that hold for later statements change it.
+	next mapping.Map
 }
 
 func parse(path, text, dir string, kind Kind) (*File, error) {
@@ -58,6 +62,7 @@ func parse(path, text, dir string, kind Kind) (*File, error) {
 	case p.file.Kind == Any:
 		p.errorf(start, "nothing says what this file is for. Begin it with EXTRACT or REPLICAT and the group's name, or call it mgr.prm or GLOBALS")
 	case p.file.Kind == ExtractFile:
+		p.checkPassthru()
 		p.checkGroup(start)
 	case p.file.Kind == ReplicatFile:
 		p.checkGroup(start)

@@ -144,7 +144,7 @@ func TestTasksNeedNoGroup(t *testing.T) {
 	const url = "postgres://u:p@h1,h2/db?sslmode=disable&a=b"
 	file := mustLoad(t, "a.prm", "SOURCEISTABLE\nSOURCEDB "+url+"\nINITIALLOADOPTIONS USESNAPSHOT\nEXTFILE ./dirdat/load.dat, MEGABYTES 2 PURGE\nTABLE t;")
 	requireEqual(t, file.Process, Process{Task: true, Trail: "./dirdat/load.dat", Login: Login{Database: url}})
-	requireEqual(t, file.Extract, Extract{Tables: file.Extract.Tables, FileSize: 2 << 20, Purge: true})
+	requireEqual(t, file.Extract, Extract{Tables: file.Extract.Tables, Rules: file.Extract.Rules, FileSize: 2 << 20, Purge: true})
 
 	file = mustLoad(t, "a.prm", "SPECIALRUN\nEND RUNTIME\nUSERID u@h/db\nPASSWORD 'a, b'\nEXTFILE ./dirdat/ld\nMAP c.*.*, TARGET *.*;")
 	requireEqual(t, file.Kind, ReplicatFile)
@@ -174,7 +174,7 @@ LAGCRITICALSECONDS 45`)
 			{GroupPattern{ExtractFile, "*"}, 2, 2 * time.Minute, 2 * time.Hour},
 			{GroupPattern{ReplicatFile, "R*"}, 0, 10 * time.Second, 5 * time.Minute},
 		},
-		Purges:     []Purge{{"./dirdat/aa*", 3, 0}, {"/trails/*", 1, 5 * time.Hour}},
+		Purges:     []Purge{{"./dirdat/aa*", 3, 0, false}, {"/trails/*", 1, 5 * time.Hour, false}},
 		PurgeEvery: 3 * time.Minute, LagEvery: time.Hour, LagInfo: new(time.Duration(0)), LagCritical: new(45 * time.Second),
 	})
 	requireEqual(t, len(file.Warnings), 2)

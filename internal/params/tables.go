@@ -2,6 +2,7 @@ package params
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"strait/internal/mapping"
@@ -33,11 +34,90 @@ func readName[T any](s *statement, parse func(string) (T, error)) (name T) {
 	return name
 }
 
+// A clause is an option of TABLE or MAP, with the reader of what follows its name.
+type clause struct {
+	option
+	read func(s *statement, rule *mapping.Map) // nil if it leaves nothing to record
+}
+
+// tableClauses and mapClauses are all the clauses. Each file that reads some has a list of its own.
+var (
+	tableClauses = slices.Concat(shapeClauses, tableShapeClauses, unread(otherTableClauses))
+	mapClauses   = slices.Concat(mapShapeClauses, shapeClauses, unread(otherMapClauses))
+)
+
+func unread(options []option) (clauses []clause) {
+	for _, o := range options {
+		clauses = append(clauses, clause{option: o})
+	}
+	return clauses
+}
+
+func optionsOf(clauses []clause) (options []option) {
+	for _, c := range clauses {
+		options = append(options, c.option)
+	}
+	return options
+}
+
+// previous returns the token that was read last. In a clause's reader, that is at first its name.
+func (s *statement) previous() token { return s.arguments[s.position-1] }
+
+// bracketed takes a part in parentheses, and lets read go through what is inside as if
+// that were the whole statement. example shows the clause, for a message.
+func (s *statement) bracketed(example string, read func()) {
+	name := s.previous()
+	if !s.accept("(") {
+		s.fail(name, "%s needs parentheses, as in %s", strings.ToUpper(name.text), example)
+		return
+	}
+	whole, end := s.arguments, s.position
+	for depth := 0; end < len(whole) && (depth > 0 || !whole[end].is(")")); end++ {
+		depth += nesting(whole[end])
+	}
+	if s.arguments = whole[:end]; !s.more() {
+		s.fail(name, "%s is empty. Write it like %s", strings.ToUpper(name.text), example)
+	} else {
+		read()
+		s.end()
+	}
+	s.arguments, s.position = whole, min(end+1, len(whole))
+}
+
+func nesting(t token) int {
+	switch t.text {
+	case "(":
+		return 1
+	case ")":
+		return -1
+	}
+	return 0
+}
+
+// readClauses reads the rest of a TABLE or MAP statement, or of a part in parentheses, into a rule.
+func (s *statement) readClauses(rule *mapping.Map) {
+	for name := range s.options {
+		for _, c := range s.parameter.clauses {
+			if c.read != nil && slices.Contains(strings.Fields(c.names), name) {
+				c.read(s, rule)
+			}
+		}
+	}
+	if s.head.is("MAP") && rule.Target.String() == "" {
+		s.fail(s.head, "MAP needs one TARGET, as in MAP public.*, TARGET public.*;")
+	}
+	s.settleSwitches(&rule.Shape.Switches)
+}
+
 func readTable(s *statement) {
-	tables := &s.file.Extract.Tables
-	tables.Include = append(tables.Include, readName(s, mapping.ParsePattern))
-	for range s.options { // the table refuses every clause
-		continue
+	rule := s.next
+	rule.Source = readName(s, mapping.ParsePattern)
+	s.readClauses(&rule)
+	extract := &s.file.Extract
+	extract.Tables.Include = append(extract.Tables.Include, rule.Source)
+	extract.Rules = append(extract.Rules, mapping.TableRule{Source: rule.Source, Shape: rule.Shape})
+	if !rule.Shape.Plain() {
+		s.note(shapedTable, s.head)
 	}
 }
 
@@ -46,18 +126,17 @@ func readTableExclude(s *statement) {
 	tables.Exclude = append(tables.Exclude, readName(s, mapping.ParsePattern))
 }
 
+// readMap puts its rule in its place first, so that a clause may append rules that follow it.
 func readMap(s *statement) {
-	rule, targets := mapping.Map{Source: readName(s, mapping.ParsePattern)}, 0
-	for name := range s.options {
-		if name == "TARGET" {
-			rule.Target = readName(s, mapping.ParseTemplate)
-			targets++
-		}
+	maps, rule := &s.file.Replicat.Maps, s.next
+	rule.Source, rule.Errors = readName(s, mapping.ParsePattern), slices.Clip(rule.Errors)
+	index := len(maps.Maps)
+	maps.Maps = append(maps.Maps, rule)
+	s.readClauses(&rule)
+	maps.Maps[index] = rule
+	if slices.ContainsFunc(maps.Maps[:index], rule.Clashes) {
+		s.fail(s.head, "an earlier MAP sends %s to %s too, in another way. To apply both, put ALLOWDUPTARGETMAP before them", rule.Source, rule.Target)
 	}
-	if targets != 1 {
-		s.fail(s.head, "MAP needs one TARGET, as in MAP public.*, TARGET public.*;")
-	}
-	s.file.Replicat.Maps.Maps = append(s.file.Replicat.Maps.Maps, rule)
 }
 
 func readMapExclude(s *statement) {
