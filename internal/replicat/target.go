@@ -94,6 +94,13 @@ type Target interface {
 	Join(ctx context.Context, claim Claim) error
 	// Traits may be called only inside a transaction, and takes no locks.
 	Traits(ctx context.Context, table *change.Table) (Traits, error)
+	// Describe returns the target's own writable columns and key, for the table that takes the named
+	// one's rows. It may be called only inside a transaction, and takes no locks.
+	Describe(ctx context.Context, named *change.Table) (*change.Table, error)
+	// Current locks the row that the locator's key finds, or one copy of it in a table without a key.
+	// It returns the table's columns, in the forms that they have in the trail. One whose type cannot
+	// be converted back is absent. A key that the target has twice is a *Refusal.
+	Current(ctx context.Context, table *change.Table, locator change.Row) (row change.Row, found bool, err error)
 	// ForgetCatalog says that another connection has changed the target's tables.
 	ForgetCatalog()
 	// Blocking reports whether anyone may be waiting for the open transaction's locks.
@@ -106,15 +113,18 @@ type Target interface {
 	// SetSkip stores a threshold in the checkpoint, with the next Commit.
 	SetSkip(ctx context.Context, skip Skip) error
 	Rollback(ctx context.Context) error
-	// Savepoint replaces the transaction's one savepoint; Undo returns to it.
+	// Savepoint replaces the transaction's one savepoint; Undo returns to it, and keeps it.
+	// Both may wait to go with the next statement, which then has their errors.
 	Savepoint(ctx context.Context) error
 	Undo(ctx context.Context) error
 
 	// ApplySets fails unless every row of every set affects exactly one row.
 	ApplySets(ctx context.Context, sets []Set) error
-	// ApplyRows applies changes one by one, and returns how many succeeded.
+	// ApplyRows applies changes one by one, and returns the index of the first that fails, or else
+	// their number. After a failure, some that follow may have been applied too, until Undo.
+	// Here and in sets, a column that an insert leaves absent takes its default.
 	ApplyRows(ctx context.Context, entries []*trail.Entry) (int, error)
-	// Truncate empties exactly these tables.
+	// Truncate empties exactly these tables, and of a Merged one only the mapping's own rows.
 	Truncate(ctx context.Context, tables []*change.Table) error
 	// ApplySchema carries out a record for which Op.ChangesSchema holds.
 	ApplySchema(ctx context.Context, r *change.Record) error

@@ -62,13 +62,7 @@ func (t *Target) Distinct(ctx context.Context, in adapt.Match, columns []string,
 	for _, name := range columns {
 		where += " AND " + ident(name) + " IS NOT NULL"
 	}
-	return query(ctx, t.conn, func(row *[]change.Value) (fields []any) {
-		*row = make([]change.Value, len(columns))
-		for i := range *row {
-			fields = append(fields, (*stored)(&(*row)[i]))
-		}
-		return fields
-	}, "SELECT DISTINCT "+list(columns, raw)+" FROM "+r.sql()+where+" LIMIT ?", append(args, limit)...)
+	return t.readRows(ctx, len(columns), "SELECT DISTINCT "+list(columns, raw)+" FROM "+r.sql()+where+" LIMIT ?", append(args, limit)...)
 }
 
 func (t *Target) DeleteAll(ctx context.Context, in adapt.Match) error {

@@ -156,8 +156,8 @@ func (b *table) condition() string {
 	return b.where
 }
 
-// changeOne runs a statement that ends with the table's condition, for the old row.
-func (w *writer) changeOne(ctx context.Context, b *table, statement string) error {
+// bindOld adds the arguments of the table's condition, for the old row.
+func (w *writer) bindOld(b *table) error {
 	for _, i := range b.locating {
 		if err := w.bind(w.old[i]); err != nil {
 			return err
@@ -165,6 +165,14 @@ func (w *writer) changeOne(ctx context.Context, b *table, statement string) erro
 		if b.columns[i].equality != (change.Equality{}) {
 			w.args = append(w.args, w.args[len(w.args)-1])
 		}
+	}
+	return nil
+}
+
+// changeOne runs a statement that ends with the table's condition.
+func (w *writer) changeOne(ctx context.Context, b *table, statement string) error {
+	if err := w.bindOld(b); err != nil {
+		return err
 	}
 	switch changed, err := w.change(ctx, statement, w.args...); {
 	case err != nil || changed == 1:

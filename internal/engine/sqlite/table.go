@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,10 +31,7 @@ type table struct {
 }
 
 func (t *Target) matchColumns(ctx context.Context, source *change.Table) (*table, error) {
-	r, name, err := t.findRelation(ctx, source.Name, source.Family())
-	if errors.Is(err, errNoTable) && !t.options.CreateTables {
-		err = adapt.OrCreateTables(err)
-	}
+	r, name, err := t.relationFor(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +76,7 @@ func (t *Target) Columns(ctx context.Context, source *change.Table) ([]change.Co
 func (b *table) describe() []change.Column {
 	columns := make([]change.Column, len(b.columns))
 	for i, c := range b.columns {
-		columns[i] = c.taking(b.source.Columns[i].Type)
+		columns[i] = c.taking(b.source.Columns[i])
 	}
 	return columns
 }

@@ -65,9 +65,10 @@ var typeNames = map[change.Type]string{asInteger: "INTEGER", asReal: "REAL", asT
 
 func createdType(t change.Type) string { return typeNames[naturalType(t)] }
 
-// taking describes the column as a place for values of a type. A declared length or
+// taking describes the column as a place for another's values. A declared length or
 // precision counts for nothing, as in SQLite itself.
-func (c column) taking(from change.Type) change.Column {
+func (c column) taking(source change.Column) change.Column {
+	from := source.Type
 	to := naturalType(from)
 	switch affinityOf(c.declared) {
 	case textAffinity:

@@ -118,12 +118,7 @@ func (t *Target) park(ctx context.Context, r *change.Record, duplicate error) er
 // lift deletes a row, and keeps those of its values that the source did not send.
 func (t *Target) lift(ctx context.Context, old []change.Value, into *parkedRow) error {
 	b := into.table
-	s := t.newStatement(b.relation, 1, "SELECT ")
-	for i, c := range slices.Concat(b.columns, b.own) {
-		s.separate(i, ", ")
-		s.add(c.selection())
-	}
-	found, err := s.add(" FROM ", b.quoted).where(b, old).add(" FOR UPDATE").query(ctx)
+	found, err := t.lock(ctx, b, slices.Concat(b.columns, b.own), old)
 	if err != nil {
 		return err
 	} else if len(found) == 0 {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
@@ -59,7 +57,7 @@ func (t *Target) match(ctx context.Context, in adapt.Match, others []adapt.Field
 	return s, nil
 }
 
-func (t *Target) Distinct(ctx context.Context, in adapt.Match, columns []string, limit int) (rows [][]change.Value, err error) {
+func (t *Target) Distinct(ctx context.Context, in adapt.Match, columns []string, limit int) ([][]change.Value, error) {
 	wanted := make([]adapt.Field, len(columns))
 	for i, name := range columns {
 		wanted[i].Column = name
@@ -69,17 +67,8 @@ func (t *Target) Distinct(ctx context.Context, in adapt.Match, columns []string,
 		return nil, err
 	}
 	names := list(s.others, ", ", s.table.name)
-	sql := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %s AS t WHERE %s AND num_nulls(%[1]s) = 0 LIMIT %[4]d", names, s.table.only(), s.condition, limit)
-	result := t.conn.PgConn().ExecParams(ctx, sql, s.parameters, slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters)), nil, nil)
-	for result.NextRow() {
-		row := make([]change.Value, len(columns))
-		for i, data := range result.Values() {
-			row[i] = change.Value{State: change.Present, Data: bytes.Clone(data)}
-		}
-		rows = append(rows, row)
-	}
-	_, err = result.Close()
-	return rows, pgdb.Classify(err)
+	s.sql = fmt.Sprintf("SELECT DISTINCT %[1]s FROM %s AS t WHERE %s AND num_nulls(%[1]s) = 0 LIMIT %[4]d", names, s.table.only(), s.condition, limit)
+	return t.query(ctx, &s.rowStatement)
 }
 
 func (t *Target) DeleteAll(ctx context.Context, in adapt.Match) error {

@@ -36,23 +36,28 @@ type index struct {
 	Generous bool
 }
 
-// findIndexes works out how rows are found, and which rows can be in each other's way.
-func (t *Target) findIndexes(ctx context.Context, b *table) error {
-	indexes, err := pgdb.Rows[index](ctx, t.conn, `
+// readIndexes returns the best last.
+func (t *Target) readIndexes(ctx context.Context, r relation) ([]index, error) {
+	return pgdb.Rows[index](ctx, t.conn, `
 		SELECT ARRAY(SELECT coalesce((SELECT attname::text FROM pg_attribute WHERE attrelid = indrelid AND attnum = indkey[n]), '')
 				FROM generate_series(0, indnkeyatts - 1) n ORDER BY n),
 			indisunique, indrelid = $1 AND indisvalid AND indpred IS NULL AND amname = 'btree',
 			indisexclusion OR indisunique AND EXISTS (SELECT FROM pg_collation WHERE oid = ANY (indcollation) AND NOT collisdeterministic)
 		FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am am ON am.oid = relam
 		WHERE indrelid = ANY (ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)) || $1::oid)
-		ORDER BY indisunique, indexrelid DESC`, b.OID)
+		ORDER BY indisunique, indisprimary, indexrelid DESC`, r.OID)
+}
+
+// findIndexes works out how rows are found, and which rows can be in each other's way.
+func (t *Target) findIndexes(ctx context.Context, b *table) error {
+	indexes, err := t.readIndexes(ctx, b.relation)
 	var key []string
 	b.clashesByKey = len(b.source.Key) > 0
 	for _, k := range b.source.Key {
 		key, b.clashesByKey = append(key, b.columns[k].Name), b.clashesByKey && oneSpelling(b.columns[k])
 	}
 	b.probe = slices.IndexFunc(b.columns, func(c pgdb.Column) bool { return exact(c) && c.Neutral().Kind == change.Integer })
-	for _, index := range indexes { // the best comes last
+	for _, index := range indexes {
 		if index.Generous || index.Unique && !within(key, index.Columns) {
 			b.clashesByKey = false
 		}

@@ -47,17 +47,30 @@ func (s *rowStatement) bind(row []change.Value) values {
 	}
 }
 
-// locate is the condition for one row: the one with the key, or any one copy.
-func (s *rowStatement) locate(b *table, locator change.Row) string {
+// find is the condition for the row with a key, or for every copy of a row.
+func (s *rowStatement) find(b *table, locator change.Row) string {
 	row := locator.Values(nil)
 	if len(b.source.Key) > 0 {
-		return b.equal(b.source.Key, s.bind(row))
+		return list(b.source.Key, " AND ", func(i int) string {
+			if row[i].State == change.Null { // a mapping may choose any columns for its key
+				return "t." + b.name(i) + " IS NULL"
+			}
+			return b.equal([]int{i}, s.bind(row))
+		})
 	}
 	condition := b.storedImage() + " = " + b.givenImage(s.bind(row))
 	if b.probe >= 0 && row[b.probe].State == change.Present {
 		condition = b.equal([]int{b.probe}, s.bind(row)) + " AND " + condition
 	}
-	return "(t.tableoid, t.ctid) = (SELECT tableoid, ctid FROM " + b.only() + " AS t WHERE " + condition + " LIMIT 1)"
+	return condition
+}
+
+// locate is the condition for one row: the one with the key, or any one copy.
+func (s *rowStatement) locate(b *table, locator change.Row) string {
+	if len(b.source.Key) > 0 {
+		return s.find(b, locator)
+	}
+	return "(t.tableoid, t.ctid) = (SELECT tableoid, ctid FROM " + b.only() + " AS t WHERE " + s.find(b, locator) + " LIMIT 1)"
 }
 
 func (b *table) insertRow(row change.Row) *rowStatement {
