@@ -47,10 +47,10 @@ func TestCheckprmAcceptsAFileWithWarnings(t *testing.T) {
 
 func TestCheckprmReportsEveryError(t *testing.T) {
 	t.Parallel()
-	result := checkprm(t, "app1.prm", "REPLICAT app1\nUSERID gg, PASWORD hunter2\nHANDLECOLLISIONS\nGROUPTRANSOP 10\nMAP a.*, TARGET b.*\n")
+	result := checkprm(t, "app1.prm", "REPLICAT app1\nUSERID gg, PASWORD hunter2\nSHOWSYNTAX\nGROUPTRANSOP 10\nMAP a.*, TARGET b.*\n")
 	want := []string{
 		"app1.prm:2:12: this word is not expected in USERID. Did you mean PASSWORD?",
-		"app1.prm:3:1: HANDLECOLLISIONS is refused. This version has no collision handling.",
+		"app1.prm:3:1: SHOWSYNTAX is refused. This version does not pause to show its SQL.",
 		`app1.prm:4:1: "GROUPTRANSOP" is not a parameter. Did you mean GROUPTRANSOPS?`,
 		"app1.prm:5:1: MAP must end with a semicolon",
 		"strait: app1.prm is not valid",

@@ -27,6 +27,10 @@ const (
 	Report   Order = "report"   // write the statistics to the report
 	Rollover Order = "rollover" // for an Extract: start the next trail file
 	Start    Order = "start"    // for Manager: start the group named by the argument
+
+	// These are for a Replicat. The argument is a pattern of source tables, or empty for all.
+	HandleCollisions   Order = "handlecollisions"
+	NoHandleCollisions Order = "nohandlecollisions"
 )
 
 type nothing struct{}

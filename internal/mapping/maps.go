@@ -73,6 +73,7 @@ type Map struct {
 
 	Errors               ErrorRules
 	HandleCollisions     bool
+	OverrideDuplicates   bool
 	InsertMissingUpdates bool
 	// ExceptionsOnly marks a rule that takes only the records which others have failed on.
 	// One that comes from MAPEXCEPTION is Attached: it serves only the rule before it.

@@ -2,11 +2,9 @@ package params
 
 // Reasons that several rows share.
 const (
-	stopsOnErrors = "In this version Replicat stops at a row that it cannot apply. Mend the target and START it again, or use START REPLICAT with SKIPTRANSACTION."
-	noCollisions  = "This version has no collision handling. A load does not need it: use INITIALLOAD, or start Replicat AFTERCSN the load's position."
-	noLoops       = "This version cannot leave out transactions by their origin. Replicate each table in one direction, and leave tables out with TABLEEXCLUDE."
-	tunesOracle   = "It concerns only an Oracle database."
-	ownFormat     = "Strait has one trail format, its own."
+	noLoops     = "This version cannot leave out transactions by their origin. Replicate each table in one direction, and leave tables out with TABLEEXCLUDE."
+	tunesOracle = "It concerns only an Oracle database."
+	ownFormat   = "Strait has one trail format, its own."
 )
 
 var loginOptions = []option{
@@ -68,10 +66,7 @@ var otherTableClauses = append([]option{
 }, clauses...)
 
 var otherMapClauses = append([]option{
-	{names: "NOHANDLECOLLISIONS"},
-	{"HANDLECOLLISIONS", refused, "", noCollisions},
 	{"COMPARECOLS RESOLVECONFLICT", refused, "", "This version resolves no conflicts. Write to each table on one side only."},
-	{"REPERROR EXCEPTIONSONLY MAPEXCEPTION", refused, "", stopsOnErrors},
 	{"TOKENS", refused, "", "Tokens are stored by TABLE. Read one with @TOKEN in COLMAP."},
 	{"THREAD THREADRANGE", refused, "", "Replicat shares out the rows among its workers by itself. Remove the clause."},
 }, clauses...)

@@ -10,7 +10,6 @@ var refusedParameters = []parameter{
 	{names: "ACCESSRULE",
 		text: "In this version Manager takes no commands from other hosts, so there is nothing to allow or deny. Remove the line."},
 	{names: "IGNOREREPLICATES IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
-	{names: "HANDLECOLLISIONS INSERTMISSINGUPDATES OVERRIDEDUPS", text: noCollisions},
 	{names: "UPDATEINSERTS", text: "This version turns no insert into an update. To overwrite rows that are there already, use HANDLECOLLISIONS."},
 	{names: "DDL DDLOPTIONS DDLERROR DDLSUBST",
 		text: "This version does not replicate DDL. Alter the target's tables yourself; CREATETABLES creates those that it lacks."},

@@ -59,17 +59,10 @@ var working = []parameter{
 	{names: "INITIALLOADOPTIONS", in: inExtract, usage: "USESNAPSHOT", read: readOptions, options: []option{{names: "USESNAPSHOT"}},
 		text: "Reads a load from one snapshot, at a known position in the log. This is always so."},
 
-	{names: "REPERROR", in: inReplicat, usage: "(DEFAULT, ABEND)", read: readReperror,
-		text: "Stops Replicat on any error that a retry cannot cure. This is always so, and any other rule is refused."},
 	{names: "UNFITVALUE", in: inReplicat, usage: "case, {NULL | VALUE 'text' | ROUND | STRIP | ABEND} [, TABLE pattern [, COLUMN name]]", read: readUnfitValue, options: unfitOptions,
 		text: "Says what to do with a value that the target cannot hold, which otherwise stops Replicat. " +
 			"The cases are ZERODATE, NUL, NONFINITE, RANGE, PRECISION, CHARACTER and LABEL. ROUND is for PRECISION, and STRIP for NUL and CHARACTER. " +
 			"The most specific rule wins. This parameter is Strait's own."},
-	{names: "NOHANDLECOLLISIONS", in: inReplicat,
-		text: "Treats a duplicate or missing row as an error. This is always so."},
-	{names: "DISCARDFILE", in: inReplicat, usage: "[path] [, APPEND | PURGE] [, MEGABYTES n | MAXBYTES n]", read: readDiscardFile,
-		options: []option{{names: "APPEND PURGE MEGABYTES MAXBYTES"}}, idleIn: inExtract, idleText: "Extract discards no rows.",
-		text: "Says where SKIPTRANSACTION saves the rows that it skips. The default is dirrpt/GROUP.dsc, appended to. PURGE sets the old file aside first."},
 	{names: "REPORTCOUNT", in: inGroups, usage: "[EVERY] n {RECORDS | SECONDS | MINUTES | HOURS} [, RATE]", read: readReportCount, options: []option{{names: "RATE"}},
 		text: "Writes the count of records to the report at this interval, and with RATE the records per second."},
 

@@ -79,7 +79,6 @@ func TestWrongStatements(t *testing.T) {
 		{leastExtract, "MACRO #m PARAMS (#a) BEGIN END; #m()", "5:33: macro #m takes 1 values, and is given 0"},
 		{leastReplicat, "MAP a;", "4:1: MAP needs one TARGET"},
 		{leastReplicat, "MAP a, TRAGET b;", `4:8: "TRAGET" is not expected in MAP. Did you mean TARGET?`},
-		{leastReplicat, "REPERROR (DEFAULT, DISCARD)", "4:1: REPERROR is refused"},
 		{leastReplicat, "END RUNTIME", "4:1: END is refused without SPECIALRUN"},
 		{leastReplicat, "ASSUMETARGETDEFS OVERRIDE", "4:18: OVERRIDE is refused"},
 		{leastReplicat, "TARGETDB LIBFILE libggjava.so SET property=a.props", "4:10: LIBFILE is refused"},

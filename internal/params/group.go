@@ -76,31 +76,6 @@ func readReportCount(s *statement) {
 	}
 }
 
-func readDiscardFile(s *statement) {
-	s.once(s.head, "DISCARDFILE")
-	discard := &s.file.Replicat.Discard
-	if !s.atOption() {
-		discard.Path = slashed(s.value("a path").text)
-	}
-	for name := range s.options {
-		switch name {
-		case "MEGABYTES":
-			discard.Size = int64(s.number(1, largestCount)) << 20
-		case "MAXBYTES":
-			discard.Size = int64(s.number(1, largestRecords))
-		default:
-			discard.Purge = name == "PURGE"
-		}
-	}
-}
-
-func readReperror(s *statement) {
-	bracketed := s.accept("(")
-	if !s.accept("DEFAULT") || !s.accept("ABEND") || bracketed && !s.accept(")") {
-		s.fail(s.head, "REPERROR is refused, except as (DEFAULT, ABEND). %s", stopsOnErrors)
-	}
-}
-
 // readOptions is for a parameter whose options, if they work, ask for what is always so.
 func readOptions(s *statement) {
 	if !s.more() {

@@ -27,7 +27,8 @@ type parser struct {
 	given  map[string]token
 	tuning tuningSettings
 	// next is what each TABLE or MAP starts from. Parameters that hold for later statements change it.
-	next mapping.Map
+	next     mapping.Map
+	onErrors errorSettings
 }
 
 func parse(path, text, dir string, kind Kind) (*File, error) {
@@ -67,6 +68,7 @@ func parse(path, text, dir string, kind Kind) (*File, error) {
 	case p.file.Kind == ReplicatFile:
 		p.checkGroup(start)
 		p.settleTuning()
+		p.settleErrorRules()
 	}
 	if len(p.errors) > 0 {
 		return nil, p.sortedErrors()

@@ -132,7 +132,8 @@ MAP s.a
 	requireEqual(t, file.Process, Process{
 		Group: "APP1", Login: Login{Alias: "dst", Domain: "live", Database: "dw", Host: "db2", Port: 5433}, ReportCount: ReportCount{Records: 1000},
 	})
-	requireEqual(t, fmt.Sprint(file.Replicat.Maps), `{[{s.* d.*} {s.a d."B"}] [s.x] }`)
+	maps := file.Replicat.Maps
+	requireEqual(t, fmt.Sprint(len(maps.Maps), maps.Maps[0].Source, maps.Maps[0].Target, maps.Maps[1].Source, maps.Maps[1].Target, maps.Exclude), `2 s.* d.* s.a d."B" [s.x]`)
 	requireEqual(t, file.Replicat, Replicat{
 		Maps: file.Replicat.Maps, CreateTables: true, SuppressTriggers: true, Tuning: DefaultTuning,
 		Discard: DiscardFile{Path: "./dirrpt/app1.dsc", Purge: true, Size: 3 << 20},

@@ -43,7 +43,7 @@ type clause struct {
 // tableClauses and mapClauses are all the clauses. Each file that reads some has a list of its own.
 var (
 	tableClauses = slices.Concat(shapeClauses, tableShapeClauses, unread(otherTableClauses))
-	mapClauses   = slices.Concat(mapShapeClauses, shapeClauses, unread(otherMapClauses))
+	mapClauses   = slices.Concat(mapShapeClauses, shapeClauses, errorClauses, unread(otherMapClauses))
 )
 
 func unread(options []option) (clauses []clause) {
@@ -107,6 +107,7 @@ func (s *statement) readClauses(rule *mapping.Map) {
 		s.fail(s.head, "MAP needs one TARGET, as in MAP public.*, TARGET public.*;")
 	}
 	s.settleSwitches(&rule.Shape.Switches)
+	s.checkExceptionsMapping(rule)
 }
 
 func readTable(s *statement) {
