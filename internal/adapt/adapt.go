@@ -7,12 +7,13 @@ import (
 	"context"
 
 	"strait/internal/change"
+	"strait/internal/mapping"
 	"strait/internal/replicat"
 )
 
 // A Target is what an engine supplies. It sees only values in its own dialect, and only
 // blueprints from a source whose Engine is its own. If the source has another dialect,
-// the tables that it is given have the columns that Columns returned.
+// the tables that it is given have the columns that Columns returned. So do those that are Neutral.
 type Target interface {
 	replicat.Target
 	// Columns returns the target's column for each of a table's, in the same order. It
@@ -20,9 +21,23 @@ type Target interface {
 	Columns(ctx context.Context, table *change.Table) ([]change.Column, error)
 	// CreateTable does for an outline, whose names are already the target's, what
 	// ApplySchema does for OpCreate: nothing if the table exists. Indexes and foreign
-	// keys may wait for OpLoadEnd and OpLoadDone.
+	// keys may wait for OpLoadEnd and OpLoadDone, unless the table is Shared. Other groups may
+	// be creating the same table.
 	CreateTable(ctx context.Context, outline change.Outline) error
+	// Objection judges an error of the server's. It is about one row if another could have passed:
+	// not if the table, the user or the server is at fault. The table is nil for an error of Commit.
+	Objection(err error, table *change.Table) (code mapping.ErrorCode, aboutRow bool)
 	Children
+	Loads
+}
+
+// Loads is what it takes to load a table that is shared. An engine is never asked to empty a Merged
+// table. At its OpLoadBegin it only records that the group has loaded it, and alters nothing.
+type Loads interface {
+	// Note keeps a line of text with the group's checkpoint, in the open transaction. It is safe to repeat.
+	Note(ctx context.Context, note string) error
+	Noted(ctx context.Context, note string) (bool, error)
+	HoldsRows(ctx context.Context, table *change.Table) (bool, error)
 }
 
 // Children finds and changes rows by columns other than their key, inside the open
@@ -41,6 +56,8 @@ type Children interface {
 type Match struct {
 	Table change.TableName
 	Where []Field
+	// Exact tells apart texts that a column's collation does not.
+	Exact bool
 }
 
 // A Field is a value for a column.

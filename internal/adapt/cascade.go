@@ -105,7 +105,7 @@ func (run cascadeRun) follow(ctx context.Context, k change.ForeignKey, parent pa
 		}
 	}
 	for _, table := range run.names(k.Child) {
-		if err := run.change(ctx, Match{table, where}, set, onward); err != nil {
+		if err := run.change(ctx, Match{Table: table, Where: where}, set, onward); err != nil {
 			return fmt.Errorf("cascade to table %s, as the source's foreign key %s did: %w", table, k.Name, err)
 		}
 	}
@@ -166,7 +166,7 @@ func (run cascadeRun) change(ctx context.Context, rows Match, set []Field, onwar
 		for _, values := range page {
 			referenced := fields(k.ParentColumns, values)
 			if err == nil && !last { // changing just these keeps them off the next page
-				err = run.change(ctx, Match{rows.Table, slices.Concat(rows.Where, referenced)}, set, onward[1:])
+				err = run.change(ctx, Match{Table: rows.Table, Where: slices.Concat(rows.Where, referenced)}, set, onward[1:])
 			}
 			if err == nil {
 				err = run.follow(ctx, k, changeTo(referenced, set))
@@ -177,7 +177,7 @@ func (run cascadeRun) change(ctx context.Context, rows Match, set []Field, onwar
 		}
 		// Updated rows still match if the new value differs only in what the collation overlooks.
 		if set != nil {
-			stayed, err := run.Distinct(ctx, Match{rows.Table, slices.Concat(rows.Where, fields(k.ParentColumns, page[0]))}, k.ParentColumns, 1)
+			stayed, err := run.Distinct(ctx, Match{Table: rows.Table, Where: slices.Concat(rows.Where, fields(k.ParentColumns, page[0]))}, k.ParentColumns, 1)
 			if err != nil {
 				return err
 			}

@@ -34,27 +34,34 @@ type column struct {
 // bindColumn returns nil for a column that needs nothing.
 func (b *bridge) bindColumn(table *change.Table, i int, to change.Column) (_ *column, err error) {
 	from := table.Columns[i]
-	if b.same && alike(from, to) {
+	same := b.same && !from.Neutral
+	if same && alike(from, to) {
 		return nil, nil
 	}
-	c := &column{index: i, table: table.Name, from: from, to: to, inKey: slices.Contains(table.Key, i), checksOnly: b.same, log: b.Log}
+	c := &column{index: i, table: table.Name, from: from, to: to, inKey: slices.Contains(table.Key, i), checksOnly: same, log: b.Log}
+	if from.Neutral {
+		c.from, c.read = neutral.Computed(from, to)
+	}
 	c.locates = c.inKey || len(table.Key) == 0 || cascadesFrom(table, from.Name)
-	fitting, err := neutral.Fit(from, to)
-	if b.same && !fitting.Narrower {
+	fitting, err := neutral.Fit(c.from, to)
+	if same && !fitting.Narrower {
 		return nil, nil // the target reads its own dialect, and refuses what it cannot
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the target's column another type", err)
 	}
-	if b.same { // a mended value must be written as the source's are
+	if same { // a mended value must be written as the source's are
 		c.to.Charset = from.Charset
 	}
 	c.fit, c.round = fitting.Convert, fitting.Round
-	if c.read, err = b.from.ToNeutral(from); err == nil {
+	if !from.Neutral {
+		c.read, err = b.from.ToNeutral(from)
+	}
+	if err == nil {
 		c.write, err = b.to.FromNeutral(fitting.Type, c.to)
 	}
 	switch {
-	case err != nil && b.same:
+	case err != nil && same:
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -108,7 +115,7 @@ func (c *column) convert(s *scratch, data []byte, old bool) (change.Value, error
 	if _, unfit := errors.AsType[*neutral.Unfit](err); unfit && old && !c.locates {
 		return change.Value{State: change.Absent}, nil // as if the source logged only keys
 	}
-	return mended, err
+	return mended, RefuseValue(err, c.to.Type)
 }
 
 func present(data []byte) change.Value { return change.Value{State: change.Present, Data: data} }

@@ -12,7 +12,7 @@ const blockSize = 64 << 10
 // scratch is one connection's memory for converting.
 type scratch struct {
 	// steps hold one value after each step of its conversion.
-	steps [3][]byte
+	steps [4][]byte
 	// free is what is left of a block. Blocks are never reused, so a target may keep rows.
 	free change.Row
 }

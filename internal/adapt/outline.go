@@ -13,7 +13,8 @@ import (
 	"strait/internal/neutral"
 )
 
-// create carries out an OpCreate from another engine.
+// create carries out an OpCreate. Outlines come first, so the engine then finds those tables there,
+// and uses its own language only for the rest.
 func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	if !b.CreateTables {
 		return nil
@@ -22,51 +23,106 @@ func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &blueprint); err != nil {
 		return fmt.Errorf("the table's blueprint is unreadable: %w", err)
 	}
-	for _, outline := range place(&blueprint, b.Maps, b.source.DefaultSchema) {
-		b.admitNulls(&outline)
-		if err := b.inner.CreateTable(ctx, outline); err != nil {
-			return fmt.Errorf("create table %s: %w", outline.Name, err)
+	sameEngine := b.source.Engine == b.target.Engine
+	native := sameEngine && len(blueprint.BeforeRows) > 0
+	for _, at := range placements(&blueprint, b.Maps, b.source.DefaultSchema) {
+		if shape := shapeOf(b.Maps, at); native && shape.KeepsColumns() && len(shape.Key) == 0 && !shape.History() {
+			continue
 		}
-		if len(outline.LeftOut) > 0 {
-			b.Log.Warn(event.Schema, "Not carried over to table %s: %s.", outline.Name, strings.Join(outline.LeftOut, "; "))
+		if err := b.createOutlined(ctx, &blueprint, at); err != nil {
+			return fmt.Errorf("create table %s: %w", at.Family(), err)
 		}
+	}
+	if native {
+		return b.inner.ApplySchema(ctx, r)
 	}
 	return nil
 }
 
-// place returns a blueprint's outline under each name that its rows are sent to.
-func place(blueprint *change.Blueprint, maps mapping.Maps, defaultSchema string) (outlines []change.Outline) {
-	names := maps.Names(defaultSchema, blueprint.Table)
+func (b *bridge) createOutlined(ctx context.Context, blueprint *change.Blueprint, at *change.Table) (err error) {
+	outline := place(blueprint, at, b.Maps, b.source.DefaultSchema)
+	if b.source.Engine == b.target.Engine {
+		outline.Needs = blueprint.Needs
+	}
+	b.admitNulls(&outline)
+	if err := b.inner.CreateTable(ctx, outline); err != nil {
+		return err
+	}
+	if len(outline.LeftOut) > 0 {
+		b.Log.Warn(event.Schema, "Not carried over to table %s: %s.", outline.Name, strings.Join(outline.LeftOut, "; "))
+	}
+	return nil
+}
+
+// placements returns a target for each family that a blueprint's rows are sent to.
+func placements(blueprint *change.Blueprint, maps mapping.Maps, defaultSchema string) (found []*change.Table) {
+	sources := []*change.Table{{Name: blueprint.Table}}
 	for _, part := range blueprint.Parts {
-		if part.Role != change.Leaf || part.Name == blueprint.Table {
-			continue
+		if part.Role == change.Leaf && part.Name != blueprint.Table { // it may be mapped without its root
+			sources = append(sources, &change.Table{Name: part.Name, Partition: &change.Partition{Root: blueprint.Table}})
 		}
-		for _, t := range maps.Targets(defaultSchema, &change.Table{Name: part.Name, Partition: &change.Partition{Root: blueprint.Table}}) {
-			if !slices.Contains(names, t.Family()) { // it is mapped without its root
-				names = append(names, t.Family())
+	}
+	for _, source := range sources {
+		for _, t := range maps.Targets(defaultSchema, source) {
+			if !slices.ContainsFunc(found, func(other *change.Table) bool { return other.Family() == t.Family() }) {
+				found = append(found, t)
 			}
 		}
 	}
-	for _, name := range names {
-		o := blueprint.Outline
-		o.Name, o.ForeignKeys, o.Columns, o.LeftOut = name, nil, slices.Clone(o.Columns), slices.Clone(o.LeftOut)
-		for _, k := range blueprint.Outline.ForeignKeys {
-			if placed, leftOut := PlaceForeignKey(k, name, maps.Names(defaultSchema, k.Parent)); leftOut != "" {
-				o.LeftOut = append(o.LeftOut, leftOut)
-			} else {
-				o.ForeignKeys = append(o.ForeignKeys, placed)
-			}
+	return found
+}
+
+// place returns a blueprint's outline under a target's names.
+func place(blueprint *change.Blueprint, at *change.Table, maps mapping.Maps, defaultSchema string) change.Outline {
+	o := blueprint.Outline
+	o.Name, o.Shared, o.ForeignKeys, o.Columns, o.LeftOut = at.Family(), shares(maps, at), nil, slices.Clone(o.Columns), slices.Clone(o.LeftOut)
+	for _, k := range blueprint.Outline.ForeignKeys {
+		switch placed, leftOut := PlaceForeignKey(k, o.Name, Parents(maps, defaultSchema, &change.Table{Name: k.Parent})); {
+		case o.Shared:
+			o.LeftOut = append(o.LeftOut, "foreign key "+k.Name+", as "+IsShared)
+		case leftOut != "":
+			o.LeftOut = append(o.LeftOut, leftOut)
+		default:
+			o.ForeignKeys = append(o.ForeignKeys, placed)
 		}
-		outlines = append(outlines, o)
 	}
-	return outlines
+	return o
+}
+
+// IsShared and NoParent say why a new table lacks a foreign key.
+const IsShared = "the table is shared, so its parent may lack some rows"
+
+func NoParent(parent change.TableName) string {
+	return "table " + parent.String() + " is not mapped, or not as it is"
+}
+
+// shares reports whether other loads may fill a target's table too, as far as its rule shows.
+func shares(maps mapping.Maps, target *change.Table) bool {
+	s := shapeOf(maps, target)
+	return s.OnReload != mapping.ReloadTruncates && (target.Merged || len(s.Filters) > 0) || s.History() || s.UpdateDeletes || s.Ignored.Has(change.OpDelete)
+}
+
+// Shared reports whether other loads may fill one of the tables that a source is sent to. Such a table is
+// created with its indexes, and without foreign keys.
+func Shared(maps mapping.Maps, defaultSchema string, source *change.Table, as change.TableName) bool {
+	return slices.ContainsFunc(maps.Targets(defaultSchema, source), func(t *change.Table) bool { return t.Name == as && shares(maps, t) })
+}
+
+// Parents returns those of a table's targets that a foreign key can refer to, as they get just its rows and columns.
+func Parents(maps mapping.Maps, defaultSchema string, source *change.Table) (names []change.TableName) {
+	for _, t := range maps.Targets(defaultSchema, source) {
+		if s := shapeOf(maps, t); !t.Merged && s.KeepsColumns() && len(s.Key)+len(s.Filters) == 0 && s.Switches == (mapping.Switches{}) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 // PlaceForeignKey gives a key to a target table, given the names that its parent is sent to. Of
 // several copies, the parent is the table itself, or else the one beside it. With none, the key is left out.
 func PlaceForeignKey(k change.ForeignKey, child change.TableName, parents []change.TableName) (placed change.ForeignKey, leftOut string) {
 	if len(parents) == 0 {
-		return k, fmt.Sprintf("foreign key %s, as table %s is not mapped", k.Name, k.Parent)
+		return k, "foreign key " + k.Name + ", as " + NoParent(k.Parent)
 	}
 	i := slices.Index(parents, child)
 	if i < 0 {
@@ -83,7 +139,7 @@ func (b *bridge) admitNulls(o *change.Outline) {
 		c := &o.Columns[i]
 		for _, unfit := range neutral.Cases {
 			rule := b.Rules.Choose(unfit, b.target.DefaultSchema, &change.Table{Name: o.Name}, c.Name)
-			if b.same || rule == nil || rule.Action != neutral.Null || !c.NotNull || c.NextValue != "" || slices.Contains(o.PrimaryKey, c.Name) {
+			if b.same && !c.Neutral || rule == nil || rule.Action != neutral.Null || !c.NotNull || c.NextValue != "" || slices.Contains(o.PrimaryKey, c.Name) {
 				continue
 			}
 			if rule.Column != "" || (unfit == neutral.ZeroDate || unfit == neutral.NonFinite) && unfit.Arises(c.Type) {

@@ -2,9 +2,13 @@ package adapt
 
 import (
 	"errors"
+	"slices"
 
+	"strait/internal/change"
 	"strait/internal/mapping"
+	"strait/internal/neutral"
 	"strait/internal/replicat"
+	"strait/internal/retry"
 )
 
 // These are PostgreSQL's SQLSTATEs, which stand in where an error has none of its own.
@@ -37,3 +41,53 @@ var (
 	ErrManyRows  = Refuse(TooManyRows, errors.New("the target has more than one such row"))
 	ErrDiscarded = Refuse(TriggerFailed, errors.New("a trigger or rule on the target discarded the row"))
 )
+
+// RefuseValue marks the failure, if there is one, to convert a value for a column of some type.
+func RefuseValue(err error, to change.Type) error {
+	if err == nil {
+		return nil
+	}
+	unfit, ok := errors.AsType[*neutral.Unfit](err)
+	if !ok {
+		return Refuse(DataException, err)
+	}
+	return Refuse(unfitState(unfit, to.Kind), err)
+}
+
+func unfitState(unfit *neutral.Unfit, to change.Kind) string {
+	isTime := slices.Contains([]change.Kind{change.Date, change.Time, change.DateTime, change.Instant, change.Duration, change.Interval}, to)
+	switch {
+	case unfit == neutral.ErrMalformed && isTime:
+		return BadDateFormat
+	case unfit == neutral.ErrMalformed, unfit.Case == neutral.Label, unfit.Case == neutral.Range && to == change.JSON:
+		return BadText
+	case unfit == neutral.ErrNotUTF8, unfit.Case == neutral.NUL && to != change.JSON:
+		return NotInRepertoire
+	case unfit.Case == neutral.NUL, unfit.Case == neutral.Character:
+		return Untranslatable
+	case isTime:
+		return DateOverflow
+	case to == change.String || to == change.Bytes || to == change.Bits:
+		return TooLong
+	}
+	return OutOfRange
+}
+
+// judged marks an engine's error as a refusal, if it is one. The table is the engine's, or nil.
+func (b *bridge) judged(err error, given *change.Table) error {
+	if err == nil || retry.IsTransient(err) {
+		return err
+	}
+	if code, aboutRow := b.inner.Objection(err, given); aboutRow {
+		return &replicat.Refusal{Code: code, Err: err}
+	}
+	return err
+}
+
+// aboutTable keeps rules for errors away from one that is not about a row, whatever it wraps.
+func aboutTable(err error) error {
+	if _, refused := errors.AsType[*replicat.Refusal](err); refused {
+		return errors.New(err.Error())
+	}
+	return err
+}

@@ -16,6 +16,9 @@ type table struct {
 	source, given *change.Table
 	// columns are those that need work, in order.
 	columns []*column
+	// held are the target's columns, and ways lead back from them. Current finds those.
+	held []change.Column
+	ways []wayBack
 	// mergesKeys says that two of the source's keys may become one. With respellsKeys
 	// that is common enough for workers not to go by the source's.
 	mergesKeys, respellsKeys bool
@@ -33,19 +36,24 @@ func (b *bridge) bound(ctx context.Context, source *change.Table) (t *table, err
 	return t, nil
 }
 
+// passes reports whether the engine can be told of a table as it is.
+func (b *bridge) passes(source *change.Table) bool {
+	return b.same && !slices.ContainsFunc(source.Columns, func(c change.Column) bool { return c.Neutral })
+}
+
 func (b *bridge) bind(ctx context.Context, source *change.Table) (*table, error) {
 	columns, err := b.inner.Columns(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	t := &table{source: source, given: source}
-	if !b.same {
+	t := &table{source: source, given: source, held: columns}
+	if !b.passes(source) {
 		given := *source
-		t.given, given.Columns = &given, slices.Clone(columns)
+		t.given, given.Columns = &given, slices.Clone(source.Columns)
 	}
 	for i, from := range source.Columns {
 		to := columns[i]
-		if to.Name = from.Name; !b.same {
+		if to.Name = from.Name; !b.same || from.Neutral {
 			t.given.Columns[i] = to
 		}
 		c, err := b.bindColumn(source, i, to)
@@ -57,7 +65,7 @@ func (b *bridge) bind(ctx context.Context, source *change.Table) (*table, error)
 		}
 		if t.columns = append(t.columns, c); c.inKey {
 			// Several codes of a character set may stand for one character.
-			t.respellsKeys = t.respellsKeys || len(c.remedies) > 0 || c.fit != nil && manySpellings(from.Type, to.Type)
+			t.respellsKeys = t.respellsKeys || len(c.remedies) > 0 || c.fit != nil && manySpellings(c.from.Type, to.Type)
 			t.mergesKeys = t.mergesKeys || t.respellsKeys || c.read != nil && neutral.Character.Arises(from.Type)
 		}
 	}

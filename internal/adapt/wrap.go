@@ -40,11 +40,12 @@ type bridge struct {
 
 	tables  map[*change.Table]*table
 	scratch scratch
+	loads   map[string]load // by their notes
 }
 
 // Wrap returns the target that Replicat applies to.
 func Wrap(target Target, options Options) replicat.Target {
-	b := &bridge{Options: options, target: target.Database(), tables: map[*change.Table]*table{}}
+	b := &bridge{Options: options, target: target.Database(), tables: map[*change.Table]*table{}, loads: map[string]load{}}
 	b.Maps.TargetSchema = b.target.DefaultSchema
 	if b.Rules == nil {
 		b.Rules = new(neutral.Rulebook)
@@ -80,6 +81,15 @@ func (b *bridge) Join(ctx context.Context, claim replicat.Claim) error {
 func (b *bridge) ForgetCatalog() {
 	clear(b.tables)
 	b.inner.ForgetCatalog()
+}
+
+func (b *bridge) Begin(ctx context.Context) error {
+	clear(b.loads)
+	return b.inner.Begin(ctx)
+}
+
+func (b *bridge) Commit(ctx context.Context, from, to trail.Commit) error {
+	return b.judged(b.inner.Commit(ctx, from, to), nil)
 }
 
 func (b *bridge) Rollback(ctx context.Context) error {
@@ -144,7 +154,7 @@ func (b *bridge) ApplyRows(ctx context.Context, entries []*trail.Entry) (int, er
 	given, unfit := b.convertEntries(entries)
 	if len(given) > 0 {
 		if done, err := b.inner.ApplyRows(ctx, given); err != nil {
-			return done, err
+			return done, b.judged(err, given[done].Table)
 		}
 	}
 	return len(given), unfit
@@ -185,20 +195,9 @@ func (b *bridge) convertEntries(entries []*trail.Entry) (_ []*trail.Entry, err e
 	return given.items, nil
 }
 
-func (b *bridge) Truncate(ctx context.Context, tables []*change.Table) error {
-	given := make([]*change.Table, len(tables))
-	for i, source := range tables {
-		var err error
-		if given[i], err = b.given(ctx, source); err != nil {
-			return err
-		}
-	}
-	return b.inner.Truncate(ctx, given)
-}
-
 func (b *bridge) ApplySchema(ctx context.Context, r *change.Record) error {
 	defer clear(b.tables)
-	if r.Op == change.OpCreate && b.source.Engine != b.target.Engine {
+	if r.Op == change.OpCreate {
 		return b.create(ctx, r)
 	}
 	given := *r
@@ -210,12 +209,15 @@ func (b *bridge) ApplySchema(ctx context.Context, r *change.Record) error {
 			return err
 		}
 	}
+	if r.Op == change.OpLoadBegin {
+		return aboutTable(b.beginLoad(ctx, r.Table, given))
+	}
 	return b.inner.ApplySchema(ctx, &given)
 }
 
 // given returns the table that the engine is told of, where no row is concerned.
 func (b *bridge) given(ctx context.Context, source *change.Table) (*change.Table, error) {
-	if b.same {
+	if b.passes(source) {
 		return source, nil
 	}
 	t, err := b.bound(ctx, source)

@@ -271,7 +271,7 @@ func TestOutlinesGetTheTargetsNames(t *testing.T) {
 	if got := fmt.Sprint(o.Name, len(o.ForeignKeys), o.ForeignKeys[0].Child, o.ForeignKeys[0].Parent, o.Columns[0].NotNull); got != "copy.orders 1 copy.orders copy.people false" {
 		t.Errorf("got %s", got)
 	}
-	if log := strings.Join(r.logged, "\n"); !strings.Contains(log, "check c; foreign key b, as table shop.unmapped is not mapped; NOT NULL of column day") {
+	if log := strings.Join(r.logged, "\n"); !strings.Contains(log, "check c; foreign key b, as table shop.unmapped is not mapped, or not as it is; NOT NULL of column day") {
 		t.Errorf("logged %s", log)
 	}
 }

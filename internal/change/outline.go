@@ -11,6 +11,11 @@ type Outline struct {
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// LeftOut words each thing that only its own engine can create: "generated column total".
 	LeftOut []string `json:"left_out,omitempty"`
+
+	// These are set for the target, and not stored. Shared says that other loads may fill the table
+	// too. Needs are the Blueprint's, for a target of its engine.
+	Shared bool     `json:"-"`
+	Needs  []Object `json:"-"`
 }
 
 // An OutlineColumn is a column that rows carry.

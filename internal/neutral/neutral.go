@@ -38,6 +38,12 @@ type Dialect interface {
 	FromNeutral(from change.Type, to change.Column) (Convert, error)
 }
 
+// A Speller is a Dialect whose FromNeutral writes values that its engine reads, but would itself write otherwise.
+type Speller interface {
+	// Spell makes what FromNeutral has written into what a log of the column would hold.
+	Spell(c change.Column) Convert
+}
+
 // An Unfit is a value that the target cannot hold as it is.
 type Unfit struct {
 	Case Case

@@ -18,6 +18,11 @@ func (t *Target) match(ctx context.Context, in adapt.Match) (r *relation, where 
 		return nil, "", nil, err
 	}
 	terms, args, err := r.equate(in.Where)
+	for i := range terms {
+		if in.Exact {
+			terms[i] += " COLLATE BINARY"
+		}
+	}
 	return r, " WHERE " + strings.Join(terms, " AND "), args, err
 }
 

@@ -35,8 +35,25 @@ var (
 	errCaselessNUL  = &neutral.Unfit{Case: neutral.NUL, Reason: "it has a NUL character, after which the column's NOCASE collation compares nothing"}
 )
 
-func (Dialect) ToNeutral(change.Column) (neutral.Convert, error) {
-	return nil, errors.New("SQLite is never a source")
+// ToNeutral goes by each value's class, which need not be its column's.
+func (Dialect) ToNeutral(from change.Column) (neutral.Convert, error) {
+	format := byte('f')
+	if from.Type == asReal {
+		format = 'g'
+	}
+	return func(dst, value []byte) ([]byte, error) {
+		if value[0] != realClass {
+			return append(dst, value[1:]...), nil
+		}
+		switch n, err := strconv.ParseFloat(string(value[1:]), 64); {
+		case math.IsInf(n, 1):
+			return append(dst, "Infinity"...), nil
+		case math.IsInf(n, -1):
+			return append(dst, "-Infinity"...), nil
+		default:
+			return strconv.AppendFloat(dst, n, format, -1, 64), err
+		}
+	}, nil
 }
 
 func (Dialect) FromNeutral(from change.Type, to change.Column) (neutral.Convert, error) {
@@ -51,6 +68,15 @@ func (Dialect) FromNeutral(from change.Type, to change.Column) (neutral.Convert,
 		return toNumber()
 	case asText:
 		return toText(to), nil
+	case asLiteral:
+		number, err := toNumber()
+		text := toText(to)
+		return func(dst, value []byte) ([]byte, error) {
+			if looksNumeric.Match(value) {
+				return number(dst, value)
+			}
+			return text(dst, value)
+		}, err
 	}
 	return nil, fmt.Errorf("SQLite has no values of the kind %s", to.Type.Kind)
 }

@@ -3,11 +3,11 @@ package sqlite
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/replicat"
 	"strait/internal/trail"
@@ -99,39 +99,75 @@ func (w *writer) bind(v change.Value) error {
 	return err
 }
 
+// insert takes together the rows that follow each other with the same columns absent.
 func (w *writer) insert(ctx context.Context, b *table, rows ...change.Row) error {
-	for _, size := range insertSizes {
-		for ; len(rows) >= size && size*len(b.columns) <= mostParameters; rows = rows[size:] {
-			if err := w.insertAtOnce(ctx, b, rows[:size]); err != nil {
-				return err
+	var next []byte
+	for len(rows) > 0 {
+		w.assigned = rows[0].AppendShape(w.assigned[:0])
+		alike := 1
+		for ; alike < len(rows) && bytes.IndexByte(w.assigned, 1) >= 0; alike++ {
+			if next = rows[alike].AppendShape(next[:0]); !bytes.Equal(next, w.assigned) {
+				break
+			}
+		}
+		for _, size := range insertSizes {
+			for ; alike >= size && size*len(b.columns) <= mostParameters; rows, alike = rows[size:], alike-size {
+				if err := w.insertAtOnce(ctx, b, rows[:size]); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return nil
 }
 
+// An insertShape is a number of rows, and the columns that they have.
+type insertShape struct {
+	rows     int
+	assigned string
+}
+
+func (b *table) writeInsert(shape insertShape) string {
+	var names []string
+	for i, c := range b.columns {
+		if shape.assigned[i] == 1 {
+			names = append(names, c.name)
+		}
+	}
+	into := "INSERT " + b.orAbort() + "INTO " + b.sql()
+	if names == nil {
+		return into + " DEFAULT VALUES"
+	}
+	row := placeholders(len(names))
+	return into + " (" + idents(names) + ") VALUES " + row + strings.Repeat(", "+row, shape.rows-1)
+}
+
 func (w *writer) insertAtOnce(ctx context.Context, b *table, rows []change.Row) error {
-	n := len(rows)
-	if b.inserts[n] == "" {
-		row := placeholders(len(b.columns))
-		b.inserts[n] = fmt.Sprintf("INSERT %sINTO %s (%s) VALUES %s%s", b.orAbort(), b.sql(),
-			list(b.columns, func(c column) string { return ident(c.name) }), row, strings.Repeat(", "+row, n-1))
+	shape := insertShape{len(rows), string(w.assigned)}
+	statement := b.inserts[shape]
+	if statement == "" {
+		if statement = b.writeInsert(shape); len(b.inserts) < mostPrepared {
+			b.inserts[shape] = statement
+		}
 	}
 	w.args = w.args[:0]
 	for _, row := range rows {
 		w.current = row.Values(w.current)
 		for i, v := range w.current {
 			if v.State == change.Null && b.columns[i].isRowID {
-				return fmt.Errorf("column %s is NULL, and as the target's INTEGER PRIMARY KEY it would get a number instead", b.columns[i].name)
+				return adapt.Refuse(adapt.NotNullViolation, fmt.Errorf("column %s is NULL, and as the target's INTEGER PRIMARY KEY it would get a number instead", b.columns[i].name))
+			}
+			if v.State == change.Absent {
+				continue
 			}
 			if err := w.bind(v); err != nil {
 				return err
 			}
 		}
 	}
-	inserted, err := w.change(ctx, b.inserts[n], w.args...)
-	if err == nil && inserted != int64(n) {
-		return errors.New("a trigger on the target discarded the row")
+	inserted, err := w.change(ctx, statement, w.args...)
+	if err == nil && inserted != int64(len(rows)) {
+		return adapt.ErrDiscarded
 	}
 	return err
 }
@@ -180,7 +216,7 @@ func (w *writer) changeOne(ctx context.Context, b *table, statement string) erro
 	case changed == 0:
 		return replicat.ErrNoRow
 	default:
-		return fmt.Errorf("the target has %d such rows, not one", changed)
+		return adapt.ErrManyRows
 	}
 }
 

@@ -27,8 +27,8 @@ func TestEveryRowIsCounted(t *testing.T) {
 			t.Errorf("a missing row gives %v", err)
 		}
 	}
-	r.refuses(r.apply(insert(table, 0, "twin"), remove(table, 0, nil)), "2 such rows")
-	r.refuses(r.apply(insert(table, 5, change.Value{})), "did not send")
+	r.refuses(r.apply(insert(table, 0, "twin"), remove(table, 0, nil)), "more than one such row")
+	r.refuses(r.apply(remove(table, change.Value{}, "new")), "did not send")
 
 	r.must(r.apply(insert(lax, 1, "x"), insert(lax, 2, "y")))
 	r.refuses(r.apply(insert(lax, 1, "z")), "UNIQUE")

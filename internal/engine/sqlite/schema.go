@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ func (t *Target) CreateTable(ctx context.Context, o change.Outline) error {
 		return err
 	}
 	d := newDraft(o)
+	t.altered = true
 	if err := t.run(ctx, d.create); err != nil {
 		return err
 	}
@@ -32,6 +34,11 @@ func (t *Target) CreateTable(ctx context.Context, o change.Outline) error {
 	}
 	for _, warning := range d.warnings {
 		t.log.Warn(event.Schema, "%s", warning)
+	}
+	if o.Shared { // no one load knows when its rows are all there
+		if err := t.buildIndexes(ctx, "table_name = ?3", nameInFile(o.Name)); err != nil {
+			return err
+		}
 	}
 	t.log.Info(event.Schema, "Created table %s.", o.Name)
 	_, _, err := t.findRelation(ctx, o.Name) // so that no other spelling is taken for it
@@ -72,16 +79,35 @@ func (t *Target) beginLoad(ctx context.Context, given *change.Table) error {
 	if err != nil {
 		return err
 	}
-	if len(earlier) > 0 && earlier[0] == filler.String() {
+	if len(earlier) > 0 && earlier[0] == filler.String() && !given.Merged {
 		return t.empty(ctx, b.relation)
 	}
 	switch holdsRows, err := t.holdsRows(ctx, b.name); {
 	case err != nil:
 		return err
-	case holdsRows:
+	case holdsRows && !given.Merged:
 		return occupied(b.relation)
 	}
 	return t.run(ctx, `REPLACE INTO `+t.own.loaded.sql()+` VALUES (?, ?, ?, ?)`, t.owner(b.name, filler.String())...)
+}
+
+// noteName is that under which the list of loaded tables, which overlooks letter case, keeps a note.
+func noteName(note string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(note))) }
+
+func (t *Target) Note(ctx context.Context, note string) error {
+	return t.run(ctx, `REPLACE INTO `+t.own.loaded.sql()+` VALUES (?, ?, ?, ?)`, t.owner(noteName(note), note)...)
+}
+
+func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
+	return value[bool](ctx, t.conn, `SELECT count(*) FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = ?3`, t.owner(noteName(note))...)
+}
+
+func (t *Target) HoldsRows(ctx context.Context, given *change.Table) (bool, error) {
+	r, _, err := t.relationFor(ctx, given)
+	if err != nil {
+		return false, err
+	}
+	return t.holdsRows(ctx, r.name)
 }
 
 func (t *Target) endLoad(ctx context.Context, given *change.Table) error {
@@ -103,6 +129,7 @@ func (t *Target) endLoad(ctx context.Context, given *change.Table) error {
 // buildIndexes builds those that are pending and meet a condition on ?3 on.
 func (t *Target) buildIndexes(ctx context.Context, condition string, args ...any) error {
 	defer t.ForgetCatalog()
+	t.altered = true
 	type pendingIndex struct {
 		table      string
 		definition []byte

@@ -24,7 +24,7 @@ type table struct {
 	locating []int
 
 	// These statements are written when first needed.
-	inserts map[int]string    // by the number of rows
+	inserts map[insertShape]string
 	updates map[string]string // by the columns that are set
 	where   string
 	delete  string
@@ -98,7 +98,7 @@ func (t *Target) bound(ctx context.Context, given *change.Table) (b *table, err 
 	if err := t.checkTriggers(b.relation); err != nil {
 		return nil, err
 	}
-	b.inserts, b.updates, t.tables[given] = map[int]string{}, map[string]string{}, b
+	b.inserts, b.updates, t.tables[given] = map[insertShape]string{}, map[string]string{}, b
 	return b, nil
 }
 

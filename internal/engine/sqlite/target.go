@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/event"
 	"strait/internal/replicat"
@@ -35,8 +37,9 @@ type Target struct {
 	takenBy map[string]change.TableName
 
 	// The open transaction.
-	hasSavepoint bool
-	completed    change.TableName // the table whose load it ended last
+	savepoint adapt.Savepoint
+	altered   bool             // it has created a table or an index since its savepoint
+	completed change.TableName // the table whose load it ended last
 }
 
 // open changes nothing, and does not create the file.
@@ -144,7 +147,7 @@ func (t *Target) ForgetCatalog() {
 
 // Begin takes the write lock at once, so that no later statement has to wait for it.
 func (t *Target) Begin(ctx context.Context) error {
-	t.hasSavepoint, t.completed = false, change.TableName{}
+	t.savepoint, t.completed = adapt.Savepoint{}, change.TableName{}
 	if err := t.run(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
@@ -163,16 +166,16 @@ func (t *Target) Rollback(ctx context.Context) error {
 }
 
 func (t *Target) Savepoint(ctx context.Context) error {
-	statement := "SAVEPOINT piece"
-	if t.hasSavepoint {
-		statement = "RELEASE piece; " + statement
-	}
-	t.hasSavepoint = true
-	return t.run(ctx, statement)
+	t.altered = false
+	t.savepoint.Save()
+	return t.run(ctx, strings.Join(t.savepoint.Due(true), "; "))
 }
 
 func (t *Target) Undo(ctx context.Context) error {
-	t.ForgetCatalog()
-	t.completed = change.TableName{}
-	return t.run(ctx, "ROLLBACK TO piece")
+	if t.altered {
+		t.ForgetCatalog()
+	}
+	t.altered, t.completed = false, change.TableName{}
+	t.savepoint.Undo()
+	return t.run(ctx, strings.Join(t.savepoint.Due(true), "; "))
 }

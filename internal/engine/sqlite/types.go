@@ -45,6 +45,8 @@ var (
 	asBlob    = change.Type{Kind: change.Bytes}
 	// asNumber is an integer or a float, whichever holds the value.
 	asNumber = change.Type{Kind: change.Decimal}
+	// asLiteral is asNumber for a text that looks like one, and otherwise asText.
+	asLiteral = change.Type{Kind: change.Other}
 )
 
 // naturalType returns the one that holds every value of another engine's type.
@@ -82,8 +84,13 @@ func (c column) taking(source change.Column) change.Column {
 			to = asInteger
 		} else if !from.Array && from.Kind == change.Decimal {
 			to = asNumber
+		} else if source.Neutral && from.Kind == change.String {
+			to = asLiteral
 		}
 	case noAffinity:
+		if source.Neutral && from.Kind == change.Integer {
+			to = asInteger
+		}
 	}
 	return change.Column{Name: c.name, Native: c.declared, Type: to, NotNull: c.notNull || c.isRowID, Equality: c.equality}
 }

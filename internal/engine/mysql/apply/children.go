@@ -35,7 +35,9 @@ func (s *statement) columnOf(f adapt.Field) *column {
 func (s *statement) matching(in adapt.Match) *statement {
 	s.add(" WHERE TRUE")
 	for _, f := range in.Where {
-		if c := s.columnOf(f); c != nil {
+		if c := s.columnOf(f); c != nil && in.Exact {
+			s.add(" AND ").same(c, f.Value)
+		} else if c != nil {
 			s.add(" AND ").equal(c, f.Value.Data)
 		}
 	}
@@ -64,6 +66,7 @@ func (t *Target) DeleteAll(ctx context.Context, in adapt.Match) error {
 	if err != nil {
 		return err
 	}
+	t.parked.drop(s.on, in.Where)
 	return t.change(ctx, s.add("DELETE FROM ", s.on.quoted).matching(in))
 }
 

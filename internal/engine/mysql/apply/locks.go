@@ -85,7 +85,7 @@ func (t *Target) whileLocked(ctx context.Context, table change.TableName, do fun
 	if failure != nil {
 		ending[0] = "ROLLBACK"
 	}
-	if t.hasSavepoint { // all before it is committed
+	if t.savepoint.Exists() { // all before it is committed
 		ending = append(ending, "SAVEPOINT piece")
 	}
 	if err := t.run(ctx, ending...); failure == nil {

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/mapping"
 	"strait/internal/replicat"
 )
 
@@ -24,8 +27,9 @@ type parking struct {
 }
 
 type parkingPlace struct {
-	source change.TableName
-	key    string // the whole row, if there is no key
+	table, from change.TableName
+	rule        int
+	key         string // the whole row, if there is no key
 }
 
 type parkedRow struct {
@@ -41,7 +45,7 @@ func placeOf(source *change.Table, row change.Row) parkingPlace {
 	if len(source.Key) > 0 {
 		row = row.AppendKey(nil, source.Key)
 	}
-	return parkingPlace{source.Name, string(row)}
+	return parkingPlace{source.Name, source.From, source.Rule, string(row)}
 }
 
 func (p *parking) put(r parkedRow) {
@@ -77,19 +81,36 @@ func (p *parking) change(r *change.Record) bool {
 	return true
 }
 
-func (p *parking) dropAll(r *relation) {
+// drop forgets a table's rows that have exactly some values.
+func (p *parking) drop(r *relation, where []adapt.Field) {
 	for place := range p.rows {
-		for len(p.rows[place]) > 0 && p.rows[place][0].table.Name == r.Name {
+		for len(p.rows[place]) > 0 && p.rows[place][0].table.Name == r.Name && p.rows[place][0].has(where) {
 			p.take(place)
 		}
 	}
+}
+
+func (r parkedRow) has(fields []adapt.Field) bool {
+	values := r.row.Values(nil)
+	return !slices.ContainsFunc(fields, func(f adapt.Field) bool {
+		i := slices.IndexFunc(r.table.columns, func(c *column) bool { return strings.EqualFold(c.Name, f.Column) })
+		return i < 0 || values[i].State != change.Present || !bytes.Equal(values[i].Data, f.Value.Data)
+	})
+}
+
+// hasRuleFor reports whether the user has said what is to become of a row with this error.
+// At the commit it would be too late for that.
+func (t *Target) hasRuleFor(source *change.Table, err error) bool {
+	code, _ := t.Objection(err, source)
+	rules := t.options.Maps.Maps
+	return source.Rule < len(rules) && rules[source.Rule].Errors.For(append(code.Codes(), mapping.DefaultCode)...).Action != mapping.Abend
 }
 
 // park takes over a record that met a duplicate, or returns that error if no deferred
 // constraint can explain it. The key that finds rows is never deferred.
 func (t *Target) park(ctx context.Context, r *change.Record, duplicate error) error {
 	b := t.tables[r.Table]
-	if speaksDialect(t.claim.Source) || !b.otherUnique || b.traits.KeepOrder {
+	if speaksDialect(t.claim.Source) || !b.otherUnique || b.traits.KeepOrder || t.hasRuleFor(r.Table, duplicate) {
 		return duplicate
 	}
 	parked := parkedRow{table: b, row: r.After.Over(r.Before)}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/event"
@@ -90,7 +91,7 @@ func (t *Target) addIndexes(ctx context.Context, p pendingTable) error {
 
 // Build adds the indexes of a table that has all its rows, and that no other connection is at.
 func (t *Target) Build(ctx context.Context) (found bool, err error) {
-	t.changedRows, t.hasSavepoint = false, false
+	t.changedRows, t.savepoint = false, adapt.Savepoint{}
 	tables, err := t.readPending(ctx, t.mine()+" AND has_rows")
 	if err != nil {
 		return false, err

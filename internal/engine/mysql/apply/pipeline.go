@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/replicat"
 	"strait/internal/retry"
@@ -89,7 +90,15 @@ func (p *pipeline) flush(ctx context.Context) error {
 	if len(p.queue) == 0 {
 		return nil
 	}
-	queue, text := p.queue, string(p.text[:len(p.text)-1])
+	err := p.send(ctx)
+	if server, failed := errors.AsType[*mydb.Error](err); failed && !aboutRow(server) {
+		p.shaken = true
+	}
+	return err
+}
+
+func (p *pipeline) send(ctx context.Context) error {
+	queue, text := p.queue, p.afterDue(string(p.text[:len(p.text)-1]))
 	p.queue, p.text, p.depth = nil, p.text[:0], min(2*p.depth, deepestPipeline)
 	results, err := p.conn.SQL().QueryContext(ctx, text)
 	if err != nil {
@@ -131,7 +140,7 @@ func (p *pipeline) readOutcome(ctx context.Context, results *sql.Rows, s *statem
 		}
 		if !s.excuses(&warning) {
 			// It is not wrapped, so that it is never taken for the error of the same number.
-			return fmt.Errorf("the target would not keep a value as it is: %s", warning.Error())
+			return refusal(int(warning.Number), warningState, fmt.Errorf("the target would not keep a value as it is: %s", warning.Error()))
 		}
 	}
 	if !results.NextResultSet() || !results.Next() {
@@ -149,7 +158,7 @@ func (p *pipeline) readOutcome(ctx context.Context, results *sql.Rows, s *statem
 	case found == 0:
 		return replicat.ErrNoRow
 	}
-	return errors.New("the target has more than one such row")
+	return adapt.ErrManyRows
 }
 
 // harmless are the warnings that say nothing about values.
@@ -160,7 +169,6 @@ var harmless = []uint16{
 }
 
 func (s *statement) excuses(warning *mydb.Error) bool {
-	const truncated = 1265
 	about := func(column string) bool { return strings.Contains(warning.Message, " column '"+column+"' at row ") }
 	return slices.Contains(harmless, warning.Number) ||
 		warning.Number == truncated && (slices.ContainsFunc(s.enumErrors, about) || slices.ContainsFunc(s.on.generated, about))

@@ -56,8 +56,14 @@ func (t *Target) insert(b *table, columns []*column, rows ...[]change.Value) *st
 	for n, row := range rows {
 		s.separate(n, "),(")
 		for i, c := range columns {
-			s.separate(i, ",")
-			s.value(c, row[i])
+			switch s.separate(i, ","); {
+			case row[i].State != change.Absent:
+				s.value(c, row[i])
+			case c.AutoIncrement: // DEFAULT would store 0
+				s.add("NULL")
+			default:
+				s.add("DEFAULT")
+			}
 		}
 	}
 	return s.add(")")
@@ -152,6 +158,6 @@ func (t *Target) Truncate(ctx context.Context, sources []*change.Table) error {
 }
 
 func (t *Target) empty(ctx context.Context, r *relation) error {
-	t.parked.dropAll(r)
+	t.parked.drop(r, nil)
 	return t.change(ctx, t.newStatement(r, anyCount, "DELETE FROM ", r.quoted))
 }

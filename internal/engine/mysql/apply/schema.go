@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,17 @@ type draft struct {
 	leftOut, cautions []string
 }
 
+// postponeNothing is for a shared table, as no one load knows when its rows are all there.
+func (d *draft) postponeNothing() {
+	for _, index := range d.later.Indexes {
+		d.items = append(d.items, index.Clause)
+	}
+	for _, key := range d.later.ForeignKeys {
+		d.leftOut = append(d.leftOut, "foreign key "+key.Name+", as "+adapt.IsShared)
+	}
+	d.later = additions{}
+}
+
 func definition(items []string, options string) string {
 	return " (\n  " + strings.Join(items, ",\n  ") + "\n) " + options
 }
@@ -33,6 +45,9 @@ func definition(items []string, options string) string {
 // ApplySchema commits around DDL. So each step looks at what is there, and is safe to repeat.
 func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 	defer t.ForgetCatalog()
+	if err := t.run(ctx); err != nil {
+		return err
+	}
 	switch r.Op {
 	case change.OpCreate:
 		return t.createNative(ctx, r.Attrs.Get(change.AttrBody))
@@ -56,11 +71,13 @@ func (t *Target) createNative(ctx context.Context, body []byte) error {
 	if err := json.Unmarshal(body, &blueprint); err != nil {
 		return fmt.Errorf("the table's blueprint is unreadable: %w", err)
 	}
-	places := func(name change.TableName) []change.TableName {
-		return t.options.Maps.Names(t.claim.Source.DefaultSchema, name)
+	maps, defaultSchema := t.options.Maps, t.claim.Source.DefaultSchema
+	parents := func(name change.TableName) []change.TableName {
+		return adapt.Parents(maps, defaultSchema, &change.Table{Name: name})
 	}
-	for _, name := range places(blueprint.Table) {
-		if err := t.create(ctx, name, func() (*draft, error) { return draftNative(&blueprint, name, places) }); err != nil {
+	for _, name := range maps.Names(defaultSchema, blueprint.Table) {
+		shared := adapt.Shared(maps, defaultSchema, &change.Table{Name: blueprint.Table}, name)
+		if err := t.create(ctx, name, shared, func() (*draft, error) { return draftNative(&blueprint, name, parents) }); err != nil {
 			return fmt.Errorf("create table %s: %w", name, err)
 		}
 	}
@@ -69,7 +86,7 @@ func (t *Target) createNative(ctx context.Context, body []byte) error {
 
 func (t *Target) CreateTable(ctx context.Context, outline change.Outline) error {
 	defer t.ForgetCatalog()
-	return t.create(ctx, outline.Name, func() (*draft, error) { return t.offers.draftOutline(outline, t.claim.Source) })
+	return t.create(ctx, outline.Name, outline.Shared, func() (*draft, error) { return t.offers.draftOutline(outline, t.claim.Source) })
 }
 
 // alter runs DDL on a table, unless another copy of the group has taken over.
@@ -82,7 +99,7 @@ func (t *Target) alter(ctx context.Context, name change.TableName, do func() err
 	})
 }
 
-func (t *Target) create(ctx context.Context, name change.TableName, design func() (*draft, error)) error {
+func (t *Target) create(ctx context.Context, name change.TableName, shared bool, design func() (*draft, error)) error {
 	return t.alter(ctx, name, func() error {
 		found, err := t.findTable(ctx, name)
 		if err == nil {
@@ -96,6 +113,9 @@ func (t *Target) create(ctx context.Context, name change.TableName, design func(
 		d, err := design()
 		if err != nil {
 			return err
+		}
+		if shared {
+			d.postponeNothing()
 		}
 		return t.build(ctx, d)
 	})
@@ -173,7 +193,31 @@ func collision(table change.TableName, one, other string) *adapt.MismatchError {
 }
 
 func (t *Target) holdsRows(ctx context.Context, r *relation) (bool, error) {
-	return mydb.Value[bool](ctx, t.conn, "SELECT EXISTS (SELECT 1 FROM "+r.quoted+")")
+	return mydb.Value[bool](ctx, t.conn, t.afterDue("SELECT EXISTS (SELECT 1 FROM "+r.quoted+")"))
+}
+
+func (t *Target) HoldsRows(ctx context.Context, source *change.Table) (bool, error) {
+	r, err := t.relationFor(ctx, source)
+	if err != nil {
+		return false, err
+	}
+	return t.holdsRows(ctx, r)
+}
+
+// noteName is that of no table, under which the list of loaded ones keeps a note.
+func noteName(note string) change.TableName {
+	return change.TableName{Name: fmt.Sprintf("%x", sha256.Sum256([]byte(note)))}
+}
+
+func (t *Target) Note(ctx context.Context, note string) error {
+	if noted, err := t.Noted(ctx, note); noted || err != nil {
+		return err
+	}
+	return t.run(ctx, fmt.Sprintf("INSERT INTO %s VALUES (%s, '', '%s', %s, 0)", t.own.loaded.sql(), t.owner(), noteName(note).Name, mydb.Literal(note)))
+}
+
+func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
+	return mydb.Value[bool](ctx, t.conn, t.afterDue("SELECT COUNT(*) FROM "+t.own.loaded.sql()+t.about(noteName(note))))
 }
 
 func occupied(r *relation) *adapt.MismatchError {
@@ -194,12 +238,12 @@ func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
 	if err != nil {
 		return err
 	}
-	if loaded {
+	if loaded && !source.Merged {
 		return t.empty(ctx, b.relation)
 	}
 	if holdsRows, err := t.holdsRows(ctx, b.relation); err != nil {
 		return err
-	} else if holdsRows {
+	} else if holdsRows && !source.Merged {
 		return occupied(b.relation)
 	}
 	return t.run(ctx, "UPDATE "+t.own.loaded.sql()+" SET loaded = 1"+t.about(b.Name))

@@ -85,7 +85,7 @@ func (b *table) listed() *column {
 		return nil
 	}
 	c := b.columns[b.source.Key[0]]
-	if kind := c.Type.Kind; !c.oneSpelling() || kind != change.Integer && (kind != change.String && kind != change.Bytes || c.MaxBytes > longestKey) {
+	if kind := c.Type.Kind; !c.NotNull || !c.oneSpelling() || kind != change.Integer && (kind != change.String && kind != change.Bytes || c.MaxBytes > longestKey) {
 		return nil
 	}
 	return c

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
 )
@@ -56,9 +57,14 @@ func (s *statement) fail(c *column, err error) {
 
 func (s *statement) checkSize(size int) {
 	const framing = 256 // the packet's header, and what appendTo adds
-	if most := s.target.facts.MaxPacket; size+framing > most && s.err == nil {
-		s.err = fmt.Errorf("it takes %d bytes at once, and the target's max_allowed_packet is %d. Raise that, with SET GLOBAL and in the server's option file", size+framing, most)
+	if size+framing > s.target.facts.MaxPacket && s.err == nil {
+		s.err = s.target.tooLarge("it takes %d bytes at once", size+framing)
 	}
+}
+
+func (t *Target) tooLarge(format string, size int) error {
+	return refusal(packetTooLarge, adapt.PastLimit,
+		fmt.Errorf(format+", and the target's max_allowed_packet is %d. Raise that, with SET GLOBAL and in the server's option file", size, t.facts.MaxPacket))
 }
 
 // laxMode lets an ENUM take its error value. Whatever else it lets through draws a warning, which is refused.
@@ -106,8 +112,8 @@ func (s *statement) text(c *column, charset string, data []byte) {
 		s.sql = appendQuoted(s.sql, data)
 		return
 	}
-	if most := s.target.facts.MaxPacket; len(data) > most {
-		s.fail(c, fmt.Errorf("the value has %d bytes, and the target's max_allowed_packet is %d. Raise that, with SET GLOBAL and in the server's option file", len(data), most))
+	if len(data) > s.target.facts.MaxPacket {
+		s.fail(c, s.target.tooLarge("the value has %d bytes", len(data)))
 	}
 	var names []string
 	for part := range slices.Chunk(data, piece) {
@@ -123,7 +129,7 @@ func (s *statement) query(ctx context.Context) (rows [][]change.Value, err error
 	}
 	conn := s.target.conn
 	err = s.target.withSpilled(ctx, s, func() error {
-		results, err := conn.SQL().QueryContext(ctx, string(s.sql))
+		results, err := conn.SQL().QueryContext(ctx, s.target.afterDue(string(s.sql)))
 		if err == nil {
 			rows, err = readValues(results)
 		}

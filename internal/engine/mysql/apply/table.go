@@ -139,6 +139,10 @@ func allAmong(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }
 
+func (r *relation) allowsNull(name string) bool {
+	return !r.columns[indexOfColumn(r.columns, name)].NotNull
+}
+
 // findIndexes works out how rows are found, and which can be in each other's way.
 func (b *table) findIndexes() {
 	var key []string
@@ -159,7 +163,7 @@ func (b *table) findIndexes() {
 				b.hint = " FORCE INDEX (" + mydb.Ident(index.Name) + ")"
 			}
 		}
-		b.keyIsUnique = b.keyIsUnique || unique
+		b.keyIsUnique = b.keyIsUnique || unique && !slices.ContainsFunc(columns, b.allowsNull)
 	}
 	b.traits = replicat.Traits{Unit: b.quoted, Dependence: replicat.OnChanges, Scans: !indexed, Terse: true}
 	switch {

@@ -5,7 +5,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -30,7 +29,10 @@ type Target struct {
 	tables    map[*change.Table]*table
 
 	// The open transaction.
-	changedRows, hasSavepoint bool
+	changedRows bool
+	// shaken says that an error may have taken back more than its statement.
+	shaken                    bool
+	savepoint                 adapt.Savepoint
 	parked, parkedAtSavepoint parking
 	completed                 map[change.TableName]bool
 }
@@ -80,31 +82,23 @@ func (t *Target) Close() { t.conn.Close() }
 
 func (t *Target) Database() change.Database { return t.facts.Database() }
 
+// run, even with no statements, first sends those of the savepoint.
 func (t *Target) run(ctx context.Context, statements ...string) error {
-	return mydb.Run(ctx, t.conn, statements...)
+	return mydb.Run(ctx, t.conn, append(t.savepoint.Due(false), statements...)...)
 }
 
 func speaksDialect(d change.Database) bool { return d.Engine == mydb.MySQL || d.Engine == mydb.MariaDB }
 
 func (t *Target) Begin(context.Context) error {
-	t.changedRows, t.hasSavepoint, t.completed = false, false, nil
+	t.changedRows, t.shaken, t.savepoint, t.completed = false, false, adapt.Savepoint{}, nil
 	t.parked, t.parkedAtSavepoint = parking{}, parking{}
 	return nil
 }
 
 func (t *Target) Rollback(ctx context.Context) error {
 	t.ForgetCatalog() // the failure may come from a change to it
+	t.savepoint = adapt.Savepoint{}
 	return t.run(ctx, "ROLLBACK")
-}
-
-func (t *Target) Savepoint(ctx context.Context) error {
-	t.hasSavepoint, t.parkedAtSavepoint = true, parking{maps.Clone(t.parked.rows), t.parked.bytes}
-	return t.run(ctx, "SAVEPOINT piece")
-}
-
-func (t *Target) Undo(ctx context.Context) error {
-	t.parked = parking{maps.Clone(t.parkedAtSavepoint.rows), t.parkedAtSavepoint.bytes}
-	return t.run(ctx, "ROLLBACK TO piece")
 }
 
 // Blocking reports any wait for a lock on the server, since only some versions tell whose it is.

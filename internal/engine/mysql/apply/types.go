@@ -38,7 +38,7 @@ const mostDigits, mostScale = 65, 30 // of a DECIMAL
 
 // newColumn picks a type that holds all of a column's values: if it is of the other flavour, its own.
 func (r repertoire) newColumn(o change.OutlineColumn, source change.Database, inKey bool) *newColumn {
-	c, related := &newColumn{OutlineColumn: o, inKey: inKey}, speaksDialect(source)
+	c, related := &newColumn{OutlineColumn: o, inKey: inKey}, speaksDialect(source) && !o.Neutral
 	t, bare := o.Type, dialect.BareType(o.Column)
 	if t.Array {
 		t = change.Type{Kind: change.Other}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/mysql/dialect"
 	"strait/internal/engine/mysql/mydb"
@@ -14,9 +15,9 @@ import (
 
 var (
 	errAbsent    = errors.New("the source did not send its value")
-	errNull      = errors.New("the value is NULL, which the target's column does not allow")
-	errNotNumber = errors.New("the value is not a number")
-	errNoLabel   = errors.New("the value is not among the labels of the target's column; add it there")
+	errNull      = refusal(nullRefused, "23000", errors.New("the value is NULL, which the target's column does not allow"))
+	errNotNumber = refusal(wrongValue, adapt.BadText, errors.New("the value is not a number"))
+	errNoLabel   = refusal(truncated, warningState, errors.New("the value is not among the labels of the target's column; add it there"))
 )
 
 func itoa(n int) string { return strconv.Itoa(n) }
@@ -24,12 +25,13 @@ func itoa(n int) string { return strconv.Itoa(n) }
 // data returns a present value's bytes, as the column takes them.
 func (s *statement) data(c *column, v change.Value) (data []byte) {
 	var err error
-	if data = v.Data; v.State == change.Absent {
+	if data = v.Data; v.State != change.Present {
 		err = errAbsent
 	}
 	for _, step := range c.steps {
 		if err == nil {
 			data, err = step(nil, data)
+			err = adapt.RefuseValue(err, c.Type)
 		}
 	}
 	if err != nil {

@@ -162,7 +162,6 @@ func TestNothingIsAlteredSilently(t *testing.T) {
 		"the value is NULL":       row("NULL", "a", "1", "a"),
 		"not a number":            row("1", "a", "1 OR 1", "a"),
 		"column 's' at row":       row("1", "abcd", "1", "\xff"),
-		"did not send its value":  row("1", "-", "1", "a"),
 		"Out of range value for ": row("1", "a", "1000", "a"),
 	} {
 		s.refused(s.applySet(target, table, change.OpInsert, bad, row("2", "a", "1", "a")), words)

@@ -50,6 +50,8 @@ var errLost = retry.Transient(errors.New("the connection to the server was lost"
 type Error struct {
 	Number  uint16
 	Message string
+	// SQLState is known only for errors that came through the driver.
+	SQLState string
 }
 
 func (e *Error) Error() string {
@@ -63,7 +65,11 @@ func (e *Error) Error() string {
 
 // ServerError returns an *Error, marked if it is transient.
 func ServerError(number uint16, message string) error {
-	err := &Error{number, message}
+	return marked(&Error{Number: number, Message: message})
+}
+
+func marked(err *Error) error {
+	number, message := err.Number, err.Message
 	// 1290 is the answer to whatever an option forbids, of which only being read-only passes.
 	if slices.Contains(transientNumbers, number) && (number != 1290 || strings.Contains(strings.ReplaceAll(message, "_", "-"), "read-only")) {
 		return retry.Transient(err)
@@ -90,7 +96,7 @@ func IsDenied(err error) bool {
 // Classify words an error from the driver, and marks it if it is transient.
 func Classify(err error) error {
 	if server, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return ServerError(server.Number, server.Message)
+		return marked(&Error{server.Number, server.Message, strings.Trim(string(server.SQLState[:]), "\x00")})
 	}
 	is := func(kinds ...error) bool {
 		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"strait/internal/adapt"
@@ -20,6 +21,8 @@ type cascades struct {
 
 // A cascade is what may already have happened to a table's rows.
 type cascade struct{ deleted, updated bool }
+
+func (c *cascades) clone() cascades { return cascades{c.transaction, maps.Clone(c.reached)} }
 
 func (c *cascades) into(serial change.Serial, b *table) cascade {
 	if serial != c.transaction {
@@ -110,7 +113,7 @@ func (t *Target) checkStrays() error {
 	return nil
 }
 
-const foreignKeyViolation = "23503"
+const foreignKeyViolation = adapt.ForeignKeyBroken
 
 // advise adds the remedy to a foreign key's refusal.
 func (t *Target) advise(err error) error {

@@ -140,6 +140,9 @@ func (t *Target) endEarlierSessions(ctx context.Context) error {
 }
 
 func (t *Target) SetSkip(ctx context.Context, skip replicat.Skip) error {
+	if err := t.catchUp(ctx); err != nil {
+		return err
+	}
 	_, err := pgdb.Exec(ctx, t.conn, `UPDATE `+t.own.checkpoint.sql()+` SET skip = $3 WHERE `+mine, t.owner(skip)...)
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 func (t *Target) copyIn(ctx context.Context, s boundSet) error {
 	b := s.target
-	tag, err := t.conn.PgConn().CopyFrom(ctx, &copyText{rows: s.Rows}, "COPY "+b.Name+" ("+list(b.all(), ", ", b.name)+") FROM STDIN")
+	tag, err := t.conn.PgConn().CopyFrom(ctx, &copyText{rows: s.Rows}, t.afterDue("COPY "+b.Name+" ("+list(b.all(), ", ", b.name)+") FROM STDIN"))
 	if err != nil {
 		return pgdb.Classify(err)
 	}

@@ -64,6 +64,7 @@ func (t *Target) findIndexes(ctx context.Context, b *table) error {
 		if !index.Usable {
 			continue
 		}
+		b.keyIsUnique = b.keyIsUnique || index.Unique && within(index.Columns, key)
 		leading := index.Columns[:min(len(key), len(index.Columns))]
 		if len(key) > 0 && within(leading, key) && (index.Unique || len(leading) == len(key)) {
 			b.indexed = true

@@ -3,7 +3,6 @@ package apply
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,7 +19,7 @@ func (t *Target) CreateTable(ctx context.Context, o change.Outline) error {
 	if err := checkLength(o.Name); err != nil {
 		return err
 	}
-	if _, err := t.findRelation(ctx, o.Name); !errors.Is(err, errNoTable) {
+	if missing, err := t.reserve(ctx, o.Name); !missing {
 		return err
 	}
 	d, err := t.draft(ctx, o)
@@ -30,7 +29,7 @@ func (t *Target) CreateTable(ctx context.Context, o change.Outline) error {
 	for _, warning := range d.warnings {
 		t.log.Warn(event.Schema, "%s", warning)
 	}
-	return t.adviseSchema(t.build(ctx, &d.Blueprint))
+	return t.adviseSchema(t.build(ctx, &d.Blueprint, o.Shared))
 }
 
 // A draft is an outline in PostgreSQL's language.
@@ -69,12 +68,17 @@ func (t *Target) draft(ctx context.Context, o change.Outline) (d *draft, err err
 	if d.hasICU, err = pgdb.Value[bool](ctx, t.conn, `SELECT to_regcollation('"und-x-icu"') IS NOT NULL`); err != nil {
 		return nil, err
 	}
+	d.Needs = append(d.Needs, typeNeeds(o.Needs)...)
 	table := pgdb.Qualified(o.Name)
 	definitions := make([]string, len(o.Columns))
 	for i, c := range o.Columns {
-		definitions[i] = pgdb.Ident(c.Name) + " " + createdType(c.Type)
-		if identifies(o, c.Name) {
-			definitions[i] += d.collate(c.Column)
+		switch definitions[i] = pgdb.Ident(c.Name) + " "; {
+		case !t.foreign() && !c.Neutral && c.Native != "":
+			definitions[i] += nativeType(c.Column, o.Needs)
+		case identifies(o, c.Name):
+			definitions[i] += createdType(c.Type) + d.collate(c.Column)
+		default:
+			definitions[i] += createdType(c.Type)
 		}
 		if c.NotNull {
 			definitions[i] += " NOT NULL"
@@ -98,6 +102,31 @@ func (t *Target) draft(ctx context.Context, o change.Outline) (d *draft, err err
 		d.AfterLoad = append(d.AfterLoad, foreignKeyStatement(o.Name, k))
 	}
 	return d, nil
+}
+
+// nativeType is for a column of this engine. Its collation has a schema only among the needs.
+func nativeType(c change.Column, needs []change.Object) string {
+	if c.Collation == "" {
+		return c.Native
+	}
+	collation := pgdb.Ident(c.Collation)
+	for _, need := range needs {
+		if name, _ := parseQualified(need.Name); need.Kind == "collation" && name.Name == c.Collation {
+			collation = need.Name
+		}
+	}
+	return c.Native + " COLLATE " + collation
+}
+
+// typeNeeds returns those of a blueprint's needs that its columns' types may have.
+func typeNeeds(needs []change.Object) []change.Object {
+	usedBy := func(schema string) func(change.Object) bool {
+		return func(o change.Object) bool {
+			return o.Kind != "schema" && slices.ContainsFunc(o.Create, func(s change.Statement) bool { return usesSchema(s.SQL, schema) })
+		}
+	}
+	kept := slices.DeleteFunc(slices.Clone(needs), func(o change.Object) bool { return o.Kind == "sequence" })
+	return slices.DeleteFunc(slices.Clone(kept), func(o change.Object) bool { return o.Kind == "schema" && !slices.ContainsFunc(kept, usedBy(o.Name)) })
 }
 
 // identifies reports whether a column is in a key or a foreign key.

@@ -64,6 +64,7 @@ func (t *Target) query(ctx context.Context, s *rowStatement) (rows [][]change.Va
 		return nil, s.err
 	}
 	var batch pgconn.Batch
+	t.queueDue(&batch)
 	batch.ExecParams(s.sql, s.parameters, slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters)), nil, nil)
 	results := t.conn.PgConn().ExecBatch(ctx, &batch)
 	for results.NextResult() {

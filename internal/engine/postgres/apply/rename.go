@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/mapping"
@@ -16,6 +17,8 @@ type placement struct {
 	from, to change.TableName
 	// names has the target's name for each relation, or zero for one that is left out.
 	names map[change.TableName]change.TableName
+	// shared says that other loads may fill the table too.
+	shared bool
 }
 
 // A placer decides where the relations of a blueprint go, as their rows will.
@@ -43,13 +46,17 @@ func (p placer) placements() []placement {
 	return found
 }
 
+// member stands for a table of a family, where only its names matter.
+func member(name, root change.TableName) *change.Table {
+	if name == root {
+		return &change.Table{Name: name}
+	}
+	return &change.Table{Name: name, Partition: &change.Partition{Root: root}}
+}
+
 // target returns nil unless the rule maps the table.
 func (p placer) target(rule mapping.Map, name, root change.TableName) *change.Table {
-	source := &change.Table{Name: name}
-	if name != root {
-		source.Partition = &change.Partition{Root: root}
-	}
-	if targets := (mapping.Maps{Maps: []mapping.Map{rule}, Exclude: p.maps.Exclude}).Targets(p.defaultSchema, source); len(targets) > 0 {
+	if targets := (mapping.Maps{Maps: []mapping.Map{rule}, Exclude: p.maps.Exclude}).Targets(p.defaultSchema, member(name, root)); len(targets) > 0 {
 		return targets[0]
 	}
 	return nil
@@ -86,16 +93,19 @@ func (p placer) place(rule mapping.Map, from, to change.TableName) placement {
 			}
 		}
 	}
-	return placement{from, to, names}
+	return placement{from, to, names, adapt.Shared(p.maps, p.defaultSchema, member(from, p.Table), to)}
 }
 
 // referenced chooses among the targets of another table: one in the given schema
 // if it can, and else the rule's own.
 func (p placer) referenced(rule mapping.Map, part change.Part, schema string) (best change.TableName) {
+	parents := adapt.Parents(p.maps, p.defaultSchema, member(part.Name, part.Of))
 	for _, rule := range slices.Concat([]mapping.Map{rule}, p.maps.Maps) {
-		if t := p.target(rule, part.Name, part.Of); t != nil && t.Name.Schema == schema {
+		switch t := p.target(rule, part.Name, part.Of); {
+		case t == nil || !slices.Contains(parents, t.Name):
+		case t.Name.Schema == schema:
 			return t.Name
-		} else if t != nil {
+		default:
 			best = cmp.Or(best, t.Name)
 		}
 	}

@@ -3,8 +3,6 @@ package apply
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -75,8 +73,14 @@ func (s *rowStatement) locate(b *table, locator change.Row) string {
 
 func (b *table) insertRow(row change.Row) *rowStatement {
 	s := new(rowStatement)
-	v := s.bind(row.Values(nil))
-	s.sql = b.insertInto() + "VALUES (" + list(b.all(), ", ", func(i int) string { return b.cast(i, v) }) + ")"
+	values := row.Values(nil)
+	v := s.bind(values)
+	s.sql = b.insertInto() + "VALUES (" + list(b.all(), ", ", func(i int) string {
+		if values[i].State == change.Absent {
+			return "DEFAULT"
+		}
+		return b.cast(i, v)
+	}) + ")"
 	return s
 }
 
@@ -207,7 +211,7 @@ func (t *Target) runPlans(ctx context.Context, plans []rowPlan) (int, error) {
 			}
 		}
 		if affected > 1 {
-			return i, fmt.Errorf("the target has %d such rows, not one", affected)
+			return i, adapt.ErrManyRows
 		}
 		if affected == 0 && plans[i].ifChildless {
 			return i, t.links.errNotChildless()
@@ -217,7 +221,7 @@ func (t *Target) runPlans(ctx context.Context, plans []rowPlan) (int, error) {
 				return i, err
 			}
 		} else if affected == 0 {
-			return i, errors.New("a trigger or rule on the target discarded the row")
+			return i, adapt.ErrDiscarded
 		}
 	}
 	if err != nil {
@@ -229,12 +233,13 @@ func (t *Target) runPlans(ctx context.Context, plans []rowPlan) (int, error) {
 // runRows returns the rows affected by each statement, up to one that fails.
 func (t *Target) runRows(ctx context.Context, statements []*rowStatement) (counts []int64, err error) {
 	var batch pgconn.Batch
+	due := 0
 	for i, s := range statements {
 		types := slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters))
 		prepared := t.prepared[s.sql]
 		if isNew := prepared == nil && len(t.prepared) < mostPrepared; i > 0 && (isNew || s.err != nil) {
 			// What precedes runs first, so that an error is laid at the right row.
-			if counts, err = t.runBatch(ctx, &batch); err != nil {
+			if counts, err = t.runBatch(ctx, &batch, due); err != nil {
 				return counts, err
 			}
 			rest, err := t.runRows(ctx, statements[i:])
@@ -242,21 +247,25 @@ func (t *Target) runRows(ctx context.Context, statements []*rowStatement) (count
 		} else if s.err != nil {
 			return nil, s.err
 		} else if isNew {
+			if err := t.catchUp(ctx); err != nil {
+				return nil, err
+			}
 			if prepared, err = t.conn.PgConn().Prepare(ctx, "row"+strconv.Itoa(len(t.prepared)), s.sql, types); err != nil {
 				return nil, pgdb.Classify(err)
 			}
 			t.prepared[s.sql] = prepared
 		}
-		if prepared != nil {
+		if due += t.queueDue(&batch); prepared != nil {
 			batch.ExecPrepared(prepared.Name, s.parameters, nil, nil)
 		} else {
 			batch.ExecParams(s.sql, s.parameters, types, nil, nil)
 		}
 	}
-	return t.runBatch(ctx, &batch)
+	return t.runBatch(ctx, &batch, due)
 }
 
-func (t *Target) runBatch(ctx context.Context, batch *pgconn.Batch) (counts []int64, err error) {
+// runBatch leaves out the counts of the savepoint's statements.
+func (t *Target) runBatch(ctx context.Context, batch *pgconn.Batch, due int) (counts []int64, err error) {
 	results := t.conn.PgConn().ExecBatch(ctx, batch)
 	for results.NextResult() {
 		tag, err := results.ResultReader().Close()
@@ -265,5 +274,5 @@ func (t *Target) runBatch(ctx context.Context, batch *pgconn.Batch) (counts []in
 		}
 		counts = append(counts, tag.RowsAffected())
 	}
-	return counts, pgdb.Classify(results.Close())
+	return counts[min(due, len(counts)):], pgdb.Classify(results.Close())
 }

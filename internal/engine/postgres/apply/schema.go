@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"strait/internal/adapt"
@@ -76,20 +77,39 @@ func (t *Target) applySchema(ctx context.Context, r *change.Record) error {
 }
 
 func (t *Target) create(ctx context.Context, source *change.Blueprint, at placement) error {
-	if _, err := t.findRelation(ctx, at.to); !errors.Is(err, errNoTable) {
+	if missing, err := t.reserve(ctx, at.to); !missing {
 		return err
 	}
 	b, err := at.rename(source, func(what string, table change.TableName) {
-		t.warnLeftOut(what, fmt.Errorf("table %s is not mapped", table))
+		t.warnLeftOut(what, errors.New(adapt.NoParent(table)))
 	})
 	if err != nil {
 		return err
 	}
-	return t.build(ctx, b)
+	return t.build(ctx, b, at.shared)
 }
 
-// build creates a table, and keeps the statements that must wait for its rows.
-func (t *Target) build(ctx context.Context, b *change.Blueprint) error {
+// reserve reports whether a table is missing. If so, no other group creates anything, such as a
+// schema or a type that both need, until this transaction ends. The number is "create" in ASCII.
+func (t *Target) reserve(ctx context.Context, name change.TableName) (missing bool, err error) {
+	if err := t.run(ctx, `SELECT pg_advisory_xact_lock(x'637265617465'::int8)`); err != nil {
+		return false, err
+	}
+	if _, err = t.findRelation(ctx, name); errors.Is(err, errNoTable) {
+		return true, nil
+	}
+	return false, err
+}
+
+// build creates a table, and keeps the statements that must wait for its rows. Nothing can wait for
+// those of a shared table, as no one load knows when they are all there.
+func (t *Target) build(ctx context.Context, b *change.Blueprint, shared bool) error {
+	if shared {
+		for _, s := range b.AfterLoad {
+			t.warnLeftOut(s.Optional, errors.New(adapt.IsShared))
+		}
+		b.BeforeRows, b.AfterRows, b.AfterLoad = slices.Concat(b.BeforeRows, b.AfterRows), nil, nil
+	}
 	for _, need := range b.Needs {
 		if err := t.createObject(ctx, need, t.warnLeftOut); err != nil {
 			return err
@@ -180,107 +200,4 @@ func (t *Target) runPending(ctx context.Context, condition string, args ...any) 
 		return err
 	}
 	return t.runStatements(ctx, statements, t.warnLeftOut)
-}
-
-func (t *Target) holdsRows(ctx context.Context, r relation) (bool, error) {
-	return pgdb.Value[bool](ctx, t.conn, "SELECT EXISTS (SELECT FROM "+r.only()+")")
-}
-
-func occupied(r relation) *adapt.MismatchError {
-	return adapt.Occupied(r.Name, "TRUNCATE "+r.only())
-}
-
-// beginLoad empties a table only if this group has loaded it before.
-func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
-	r, err := t.relationFor(ctx, source)
-	if err != nil {
-		return err
-	}
-	first, err := pgdb.Exec(ctx, t.conn, `INSERT INTO `+t.own.loaded.sql()+` VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.owner(r.Name)...)
-	if err != nil {
-		return err
-	}
-	if err := t.setForeignKeysAside(ctx, r, source.Family()); err != nil {
-		return err
-	}
-	switch holdsRows, err := t.holdsRows(ctx, r); {
-	case err != nil || !holdsRows:
-		return err
-	case first == 1:
-		return occupied(r)
-	}
-	if _, err := t.use(ctx, source); err != nil { // mutes its triggers
-		return err
-	}
-	return t.empty(ctx, r)
-}
-
-// enforcedForeignKeys returns those that would check rows as they are loaded.
-func (t *Target) enforcedForeignKeys(ctx context.Context, r relation) ([]struct{ Table, Name, Definition string }, error) {
-	return pgdb.Rows[struct{ Table, Name, Definition string }](ctx, t.conn, `
-		SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(k.oid) FROM pg_constraint k
-		WHERE contype = 'f' AND conparentid = 0 AND `+rootOf("conrelid")+` = $1
-			AND EXISTS (SELECT FROM pg_trigger JOIN pg_constraint part ON part.oid = tgconstraint
-				WHERE k.oid IN (part.oid, part.conparentid) AND tgenabled`+fires+`)
-		ORDER BY 1, 2`, r.Root)
-}
-
-// setForeignKeysAside stands in for the replica role during a load, since no
-// order of rows satisfies tables that refer to themselves or to each other.
-func (t *Target) setForeignKeysAside(ctx context.Context, r relation, family change.TableName) error {
-	keys, err := t.enforcedForeignKeys(ctx, r)
-	if err != nil {
-		return err
-	}
-	for _, k := range keys {
-		if !t.options.SuppressTriggers {
-			return adapt.Mismatch(fmt.Sprintf("foreign key %s of target table %s would refuse rows during the load", k.Name, k.Table),
-				t.grantReplicaRole()+orSuppress+" to set it aside until the load ends")
-		}
-		restore := change.Statement{SQL: fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", k.Table, k.Name, k.Definition)}
-		if err := t.postpone(ctx, setAside, family, restore); err != nil {
-			return err
-		}
-		if err := t.run(ctx, fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", k.Table, k.Name)); err != nil {
-			return err
-		}
-		t.log.Info(event.Schema, "Set a foreign key aside until the load ends, when this will run: %s", restore.SQL)
-	}
-	return nil
-}
-
-// warnUnfinished names the tables that a load created and will never complete. A
-// later sync would use them as they are. The user's own tables wait only to be analysed.
-func (t *Target) warnUnfinished(ctx context.Context) error {
-	tables, err := pgdb.Value[string](ctx, t.conn, `SELECT coalesce(string_agg(DISTINCT table_name, ', '), '')
-		FROM `+t.own.pending.sql()+` WHERE `+mine+` AND stage <> $3 AND NOT starts_with(statement, $4)`, t.owner(setAside, analyze)...)
-	if tables != "" {
-		t.log.Warn(event.Schema, "The load did not finish, so some tables lack keys, indexes or foreign keys. Before you sync again, run: DROP TABLE %s;", tables)
-	}
-	return err
-}
-
-// restoreForeignKeys puts back those of a load that will never end: as they were
-// if the rows allow it, else for new rows only.
-func (t *Target) restoreForeignKeys(ctx context.Context) error {
-	statements, err := t.takePending(ctx, "stage = $3", setAside)
-	if err != nil {
-		return err
-	}
-	for _, s := range statements {
-		failure, err := t.attempt(ctx, []string{""}, func() error { return t.run(ctx, s.SQL) })
-		if failure != nil && err == nil {
-			sql := strings.TrimSuffix(s.SQL, " NOT VALID") + " NOT VALID"
-			if failure, err = t.attempt(ctx, []string{""}, func() error { return t.run(ctx, sql) }); failure == nil && err == nil {
-				t.log.Warn(event.Schema, "The load did not finish, so a foreign key is back unchecked, until you VALIDATE it: %s", sql)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		if failure != nil {
-			t.log.Warn(event.Schema, "Could not put back a foreign key (%v). Once the tables are in order, run: %s", failure, s.SQL)
-		}
-	}
-	return nil
 }

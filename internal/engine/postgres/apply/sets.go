@@ -31,9 +31,19 @@ type boundSet struct {
 // scans reports whether the set's rows can be found only by reading the table.
 func (s boundSet) scans() bool { return s.Op != change.OpInsert && !s.target.indexed }
 
+// ambiguous reports whether a key that the target has twice could make up for one that it lacks.
+func (s boundSet) ambiguous() bool {
+	return s.Op != change.OpInsert && len(s.Table.Key) > 0 && !s.target.keyIsUnique
+}
+
+// takesDefaults reports whether the set inserts rows with absent values, which only INSERT's VALUES can do.
+func (s boundSet) takesDefaults() bool {
+	return s.Op == change.OpInsert && slices.ContainsFunc(s.Rows, func(row change.Row) bool { return !row.Complete() })
+}
+
 func (t *Target) ApplySets(ctx context.Context, sets []replicat.Set) error {
 	var statements [][]boundSet
-	var copies []boundSet
+	var inserts []boundSet // those that need round trips of their own
 	together := map[*unit]int{}
 	for _, set := range sets {
 		target, err := t.use(ctx, set.Table)
@@ -43,12 +53,15 @@ func (t *Target) ApplySets(ctx context.Context, sets []replicat.Set) error {
 		s := boundSet{set, target}
 		i, started := together[target.unit]
 		switch {
+		// Rows keep their order where the target may number them.
+		case s.takesDefaults(), len(target.own) > 0 && slices.ContainsFunc(inserts, func(earlier boundSet) bool { return earlier.target == target }):
+			inserts = append(inserts, s)
 		case started:
 			statements[i] = append(statements[i], s)
 		case target.unit.linked: // see links.traits
 			together[target.unit], statements = len(statements), append(statements, []boundSet{s})
 		case s.Op == change.OpInsert && len(s.Rows) >= copyFrom:
-			copies = append(copies, s)
+			inserts = append(inserts, s)
 		default:
 			statements = append(statements, []boundSet{s})
 		}
@@ -56,12 +69,33 @@ func (t *Target) ApplySets(ctx context.Context, sets []replicat.Set) error {
 	if err := t.runSets(ctx, statements); err != nil {
 		return err
 	}
-	for _, s := range copies {
-		if err := t.copyIn(ctx, s); err != nil {
+	for _, s := range inserts {
+		if err := t.insertSet(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *Target) insertSet(ctx context.Context, s boundSet) error {
+	if !s.takesDefaults() {
+		return t.copyIn(ctx, s)
+	}
+	var inserted int64
+	for rows := range slices.Chunk(s.Rows, pipelineDepth) {
+		statements := make([]*rowStatement, len(rows))
+		for i, row := range rows {
+			statements[i] = s.target.insertRow(row)
+		}
+		counts, err := t.runRows(ctx, statements)
+		if err != nil {
+			return err
+		}
+		for _, count := range counts {
+			inserted += count
+		}
+	}
+	return s.check(inserted)
 }
 
 // runSets sends statements of one or more sets each, in one round trip. They are
@@ -71,7 +105,7 @@ func (t *Target) runSets(ctx context.Context, statements [][]boundSet) error {
 		return nil
 	}
 	var batch pgconn.Batch
-	var expected [][]boundSet // for each result; nil for a planner setting
+	var expected [][]boundSet // for each result; nil for a planner setting or the savepoint
 	plan := func(seqscan, nestloop string) {
 		batch.ExecParams(`SELECT set_config('enable_seqscan', $1, true), set_config('enable_nestloop', $2, true)`,
 			[][]byte{[]byte(seqscan), []byte(nestloop)}, nil, nil, nil)
@@ -83,6 +117,7 @@ func (t *Target) runSets(ctx context.Context, statements [][]boundSet) error {
 		if err != nil {
 			return err
 		}
+		expected = append(expected, make([][]boundSet, t.queueDue(&batch))...)
 		scans := slices.ContainsFunc(sets, boundSet.scans)
 		if scans && len(sets) == 1 {
 			plan("on", "off") // read the table once, not once for each row
@@ -101,7 +136,7 @@ func (t *Target) runSets(ctx context.Context, statements [][]boundSet) error {
 	for i, sets := range expected {
 		for n, s := range sets {
 			affected := results[i].CommandTag.RowsAffected()
-			if len(sets) > 1 {
+			if counted(sets) {
 				affected, _ = strconv.ParseInt(string(results[i].Rows[0][n]), 10, 64)
 			}
 			if err := s.check(affected); err != nil {
@@ -123,20 +158,28 @@ func (s boundSet) check(affected int64) error {
 // the binary format, which needs no escaping.
 type arrays [][]byte
 
-// statement combines several sets as parts of one query that counts their rows.
-// The parts run in the order in which it asks for the counts.
+func counted(sets []boundSet) bool { return len(sets) > 1 || sets[0].ambiguous() }
+
+// statement combines several sets as parts of one query that counts their rows, and counts
+// none if a key finds two. The parts run in the order in which it asks for the counts.
 func (p *arrays) statement(sets []boundSet) (string, error) {
 	var parts, counts []string
 	for i, s := range sets {
 		sql, err := p.set(s)
-		if err != nil || len(sets) == 1 {
+		if err != nil || !counted(sets) {
 			return sql, err
 		}
-		if !strings.HasPrefix(sql, "SELECT") {
-			sql += " RETURNING 1"
+		result, count := "1", "count(*)"
+		if s.ambiguous() {
+			result, count = "ROW("+list(s.Table.Key, ", ", setValue)+")::text AS k", "CASE count(DISTINCT k) WHEN count(*) THEN count(*) ELSE 0 END"
+		}
+		if rest, reads := strings.CutPrefix(sql, "SELECT"); reads {
+			sql = "SELECT " + result + rest
+		} else {
+			sql += " RETURNING " + result
 		}
 		parts = append(parts, fmt.Sprintf("s%d AS (%s)", i, sql))
-		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM s%d)", i))
+		counts = append(counts, fmt.Sprintf("(SELECT %s FROM s%d)", count, i))
 	}
 	return "WITH " + strings.Join(parts, ", ") + " SELECT " + strings.Join(counts, ", "), nil
 }

@@ -37,6 +37,8 @@ type table struct {
 	own     []pgdb.Column // the target's other columns, generated ones aside
 	// indexed says that an index finds rows by the key.
 	indexed bool
+	// keyIsUnique says that the target cannot have two rows with one key.
+	keyIsUnique bool
 	// probe is a column that narrows the search in a table without a key, or -1.
 	probe        int
 	probeIndexed bool
@@ -50,6 +52,9 @@ var errNoTable = errors.New("the target has no such table; create it, or leave i
 
 // findRelation returns the first of the named tables that exists.
 func (t *Target) findRelation(ctx context.Context, names ...change.TableName) (relation, error) {
+	if err := t.catchUp(ctx); err != nil {
+		return relation{}, err
+	}
 	for _, name := range names {
 		found, err := pgdb.Rows[relation](ctx, t.conn, `
 			SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid), c.oid::regclass::text, relkind = 'p'
@@ -112,7 +117,17 @@ func (t *Target) Columns(ctx context.Context, source *change.Table) ([]change.Co
 		if err != nil {
 			return nil, err
 		}
-		return b.describe(false), nil
+		columns := b.describe(false)
+		for i, c := range source.Columns {
+			if !c.Neutral {
+				continue
+			}
+			columns[i].Native = b.columns[i].Base
+			if charset := t.claim.Source.ValueCharset; charset != "UTF8" { // see useCharset
+				columns[i].Charset = charset
+			}
+		}
+		return columns, nil
 	}
 	if err := checkLength(source.Name); err != nil {
 		return nil, err

@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/event"
@@ -39,9 +39,10 @@ type Target struct {
 	// The open transaction.
 	muted, mutedAtSavepoint   map[*unit]bool
 	strays, straysAtSavepoint strays
-	hasSavepoint              bool
+	savepoint                 adapt.Savepoint
 	ended                     map[pgdb.OID]bool
 	cascades                  cascades
+	cascadesAtSavepoint       cascades
 }
 
 var applySettings = pgdb.Settings{
@@ -95,10 +96,12 @@ func (t *Target) Close() { pgdb.Close(t.conn) }
 
 func (t *Target) Database() change.Database { return t.facts.Database() }
 
-func (t *Target) run(ctx context.Context, sql string) error { return pgdb.Run(ctx, t.conn, sql) }
+func (t *Target) run(ctx context.Context, sql string) error {
+	return pgdb.Run(ctx, t.conn, t.afterDue(sql))
+}
 
 func (t *Target) Begin(ctx context.Context) error {
-	t.muted, t.hasSavepoint, t.ended = map[*unit]bool{}, false, map[pgdb.OID]bool{}
+	t.muted, t.savepoint, t.ended = map[*unit]bool{}, adapt.Savepoint{}, map[pgdb.OID]bool{}
 	t.cascades, t.strays = cascades{}, strays{}
 	// A deferrable constraint may be broken in mid-transaction, as on the source.
 	return t.run(ctx, "BEGIN; SET CONSTRAINTS ALL DEFERRED")
@@ -106,26 +109,15 @@ func (t *Target) Begin(ctx context.Context) error {
 
 func (t *Target) Rollback(ctx context.Context) error {
 	t.ForgetCatalog() // the failure may come from a change to it
+	t.savepoint = adapt.Savepoint{}
 	return t.run(ctx, "ROLLBACK")
-}
-
-func (t *Target) Savepoint(ctx context.Context) error {
-	sql := "SAVEPOINT piece"
-	if t.hasSavepoint {
-		sql = "RELEASE piece; " + sql
-	}
-	t.hasSavepoint, t.mutedAtSavepoint, t.straysAtSavepoint = true, maps.Clone(t.muted), maps.Clone(t.strays)
-	return t.run(ctx, sql)
-}
-
-func (t *Target) Undo(ctx context.Context) error {
-	clear(t.ended)
-	t.muted, t.strays = maps.Clone(t.mutedAtSavepoint), maps.Clone(t.straysAtSavepoint)
-	return t.run(ctx, "ROLLBACK TO piece")
 }
 
 func (t *Target) Commit(ctx context.Context, from, to trail.Commit) error {
 	if err := t.checkStrays(); err != nil {
+		return err
+	}
+	if err := t.catchUp(ctx); err != nil {
 		return err
 	}
 	if err := t.unmuteTriggers(ctx); err != nil {
@@ -135,6 +127,9 @@ func (t *Target) Commit(ctx context.Context, from, to trail.Commit) error {
 }
 
 func (t *Target) Blocking(ctx context.Context) (bool, error) {
+	if err := t.catchUp(ctx); err != nil {
+		return false, err
+	}
 	return pgdb.Value[bool](ctx, t.conn, `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))`)
 }
 
