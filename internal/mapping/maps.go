@@ -191,6 +191,20 @@ func (m Maps) Names(defaultSchema string, source change.TableName) (names []chan
 	return names
 }
 
+// Feeders returns names of source tables that one of the rules sends to a target. A wildcard
+// that the target's name does not keep stands for any number of tables, and gives made-up names.
+// like is a table that some rule sends there.
+func (m Maps) Feeders(rule int, defaultSchema string, target, like change.TableName) (names []change.TableName) {
+	r := m.Maps[rule]
+	for _, name := range r.Source.examples(defaultSchema, like) {
+		if !r.ExceptionsOnly && r.Source.Match(name, defaultSchema) && m.place(r, defaultSchema, name) == target &&
+			slices.ContainsFunc(m.Targets(defaultSchema, &change.Table{Name: name}), func(t *change.Table) bool { return t.Rule == rule }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // merges reports whether a rule is sure to be meant for several source tables.
 func (m Maps) merges(rule Map) bool {
 	if len(rule.Target.name) > 1 {

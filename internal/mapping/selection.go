@@ -91,6 +91,38 @@ func (p Pattern) Match(table change.TableName, defaultSchema string) bool {
 	return p.schema.MatchString(table.Schema) && p.name.MatchString(table.Name)
 }
 
+// examples returns names that the pattern matches. Each has like's schema or name for a part with
+// wildcards, or made-up text for those.
+func (p Pattern) examples(defaultSchema string, like change.TableName) (names []change.TableName) {
+	parts := patternShape.FindStringSubmatch(p.text)
+	spell := func(part, own string) []string {
+		text := patternPiece.ReplaceAllStringFunc(part, func(piece string) string {
+			switch {
+			case piece == "*" || piece == "?":
+				return "~"
+			case piece[0] == '"':
+				return unquote(piece)
+			}
+			return strings.ToLower(piece)
+		})
+		switch {
+		case part == "":
+			return []string{defaultSchema}
+		case hasWildcard(part):
+			return []string{text, own}
+		case strings.EqualFold(text, own) && !strings.Contains(part, `"`):
+			return []string{own}
+		}
+		return []string{text}
+	}
+	for _, schema := range spell(parts[1], like.Schema) {
+		for _, name := range spell(parts[2], like.Name) {
+			names = append(names, change.TableName{Schema: schema, Name: name})
+		}
+	}
+	return names
+}
+
 // Wild reports whether the schema or the name has a wildcard.
 func (p Pattern) Wild() bool { return p.wild || p.wildSchema }
 
