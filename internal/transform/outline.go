@@ -90,8 +90,8 @@ func outlineColumns(shape mapping.Shape, source change.Outline, o *change.Outlin
 	return names, nil
 }
 
-// canBeReferred reports whether a foreign key can rely on finding a table's rows, by some of its columns.
-func canBeReferred(parent mapping.Shape, columns []string) bool {
+// CanBeReferred reports whether a foreign key can rely on finding a table's rows, by some of its columns.
+func CanBeReferred(parent mapping.Shape, columns []string) bool {
 	return len(parent.Filters) == 0 && !parent.History() && !parent.Ignored.Has(change.OpInsert) && copiesByName(parent, columns)
 }
 

@@ -138,7 +138,7 @@ func (t *Tables) create(r *change.Record) (*change.Record, error) {
 		return nil, fmt.Errorf("the TABLE statement for %s: %w", b.Table, err)
 	}
 	leaveOutForeignKeys(&outline, func(k change.ForeignKey) bool {
-		return slices.ContainsFunc(t.routes(k.Parent), func(parent route) bool { return !canBeReferred(parent.Shape, k.ParentColumns) })
+		return slices.ContainsFunc(t.routes(k.Parent), func(parent route) bool { return !CanBeReferred(parent.Shape, k.ParentColumns) })
 	})
 	if len(outline.Columns) == len(b.Outline.Columns) && len(outline.ForeignKeys) == len(b.Outline.ForeignKeys) {
 		return r, nil
