@@ -44,6 +44,16 @@ func (a Attrs) All() iter.Seq2[AttrTag, []byte] {
 	}
 }
 
+// Without returns the attributes that have another tag.
+func (a Attrs) Without(tag AttrTag) (rest Attrs) {
+	for t, value := range a.All() {
+		if t != tag {
+			rest = rest.With(t, value)
+		}
+	}
+	return rest
+}
+
 // Has reports whether an attribute with the tag is there.
 func (a Attrs) Has(tag AttrTag) bool { return len(a) > 0 && a.Get(tag) != nil }
 

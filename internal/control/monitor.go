@@ -118,25 +118,30 @@ type tableTally struct {
 }
 
 // Add counts a record.
-func (t *Tally) Add(r *change.Record) {
-	if r.Table == nil || r.Op.ChangesSchema() {
+func (t *Tally) Add(r *change.Record) { t.add(r, 1) }
+
+// Remove makes up for counting a record that is not applied after all.
+func (t *Tally) Remove(r *change.Record) { t.add(r, -1) }
+
+func (t *Tally) add(r *change.Record, n int64) {
+	if r.Op > change.OpTruncate {
 		return
 	}
 	c := t.Of(r.Table)
 	if r.Loaded {
-		c.Loaded++
+		c.Loaded += n
 		return
 	}
 	t.open = true
 	switch r.Op {
 	case change.OpInsert:
-		c.Inserts++
+		c.Inserts += n
 	case change.OpUpdate:
-		c.Updates++
+		c.Updates += n
 	case change.OpDelete:
-		c.Deletes++
+		c.Deletes += n
 	default:
-		c.Truncates++
+		c.Truncates += n
 	}
 }
 

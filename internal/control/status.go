@@ -72,6 +72,8 @@ type Status struct {
 
 	// Retrying is the passing error that the group is waiting out.
 	Retrying string `json:"retrying,omitempty"`
+	// HandlingCollisions says that HANDLECOLLISIONS is on for some of a Replicat's tables.
+	HandlingCollisions bool `json:"handling_collisions,omitempty"`
 	// Skipping is the threshold up to which a Replicat passes over transactions.
 	Skipping string `json:"skipping,omitempty"`
 	Error    string `json:"error,omitempty"`
@@ -132,6 +134,9 @@ type Counts struct {
 	Ignored    int64 `json:"ignored,omitempty"`
 	Exceptions int64 `json:"exceptions,omitempty"`
 	Conflicts  int64 `json:"conflicts,omitempty"`
+	// These are among the Collisions, and the rest are of updates.
+	InsertCollisions int64 `json:"insert_collisions,omitempty"`
+	DeleteCollisions int64 `json:"delete_collisions,omitempty"`
 	// Waited counts the rows that a Replicat held back until an earlier batch had
 	// committed, and Scanned the changes whose rows no index on the target finds.
 	Waited  int64 `json:"waited,omitempty"`
@@ -150,6 +155,8 @@ func (c *Counts) add(d Counts, sign int64) {
 	c.Truncates += sign * d.Truncates
 	c.Loaded += sign * d.Loaded
 	c.Collisions += sign * d.Collisions
+	c.InsertCollisions += sign * d.InsertCollisions
+	c.DeleteCollisions += sign * d.DeleteCollisions
 	c.Discards += sign * d.Discards
 	c.Ignored += sign * d.Ignored
 	c.Exceptions += sign * d.Exceptions

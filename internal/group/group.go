@@ -125,7 +125,7 @@ func (g Group) Lock() (release func(), err error) { return g.Home.Lock(g.Name) }
 
 // Delete removes the group's own files. The caller holds its lock.
 func (g Group) Delete() error {
-	return errors.Join(g.LeaveTrail(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.ExtractCheckpoint().Remove())
+	return errors.Join(g.LeaveTrail(), g.definitions().Remove(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.ExtractCheckpoint().Remove())
 }
 
 // UndoFile returns the path, relative to the home, that keeps the position

@@ -76,6 +76,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 	config := replicat.Config{
 		Group: s.Name, Trail: s.Home.Trail(checkpoint.Trail), Checkpoint: s.ReplicatCheckpoint(),
 		Maps: p.Maps, Tuning: p.Tuning, Task: checkpoint.Task, CompareCSN: engine.CompareCSN, Log: log, Monitor: monitor,
+		Dialect: engine.Dialect, Env: s.Params.Process.Env, Definitions: s.definitions(), Discards: s.Discards(),
 		Connect: func(ctx context.Context) (replicat.Target, error) {
 			// Resolving it each time lets a reconnection use a changed password.
 			at, err := s.Endpoint(ctx)

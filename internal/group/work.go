@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"strait/internal/control"
+	"strait/internal/engine"
 	"strait/internal/extract"
 	"strait/internal/home"
 	"strait/internal/replicat"
@@ -47,6 +48,7 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 	config := extract.Config{
 		Group: r.Name, Trail: t, Checkpoint: r.ExtractCheckpoint(), Log: r.log, Monitor: r.monitor,
 		Tables: r.Params.Extract.Tables, InitialLoad: r.Params.Extract.InitialLoad, SpoolDir: r.Home.Path("dirtmp"),
+		Rules: r.Params.Extract.Rules, Dialect: engine.Dialect, Env: r.Params.Process.Env,
 		Connect: func(ctx context.Context, state extract.State) (extract.Source, error) {
 			// Resolving it each time lets a reconnection use a changed password.
 			source, err := r.Endpoint(ctx)
@@ -152,6 +154,7 @@ func (r *run) prepareReplicat() (work func(context.Context) error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.takeCollisionOrders(apply)
 	limitHeap(r.Params.Replicat.Tuning.Pool)
 	return apply.Run, nil
 }

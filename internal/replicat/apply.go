@@ -3,9 +3,8 @@ package replicat
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
-	"time"
 
 	"strait/internal/change"
 	"strait/internal/control"
@@ -13,10 +12,6 @@ import (
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
-
-// commitGrace is how long a commit that is under way may outlast a STOP. With it, the
-// position that a stopped group shows is exactly the target's.
-const commitGrace = 2 * time.Second
 
 // A worker applies batches over one connection.
 type worker struct {
@@ -29,12 +24,18 @@ type worker struct {
 
 	applied       trail.Commit // where the checkpoint is in this worker's turn
 	changedSchema bool
+	shaper
+	exceptions map[*change.Table][]*change.Table
+	// doomed is why the transaction in hand is to be set aside whole, if it is.
+	doomed *recordError
 
 	// The open transaction.
-	tally   control.Tally
-	changes int64
-	scans   map[*change.Table]bool
-	linked  bool // it has changed a table whose foreign keys the target enforces
+	rules      *rules
+	tally      control.Tally
+	changes    int64
+	scans      map[*change.Table]bool
+	linked     bool // it has changed a table whose foreign keys the target enforces
+	discarding bool // it has added to the discard file
 }
 
 // doing shows what the worker turns to, and returns what it was doing.
@@ -42,13 +43,22 @@ func (w *worker) doing(activity control.Activity) control.Activity {
 	return w.gauges.worker(w.id, activity)
 }
 
-// A method is one of the two ways to apply changes.
-type method bool
+// A method is a way to apply changes, from the fastest.
+type method uint8
 
 const (
-	folded  method = false
-	ordered method = true
+	folded  method = iota
+	sifted         // see sift.go
+	ordered        // one by one
 )
+
+// fallback is the method for changes that have failed folded.
+func (w *worker) fallback() method {
+	if w.rules.lenient {
+		return sifted
+	}
+	return ordered
+}
 
 // final reports whether there is no point in trying err's batch another way.
 func final(ctx context.Context, err error) bool {
@@ -61,25 +71,25 @@ func (w *worker) applyWhole(ctx context.Context, b batch) error {
 }
 
 // recoverFrom takes the outcome of applying a batch folded. After a failure it applies
-// it in order. If that fails too, it commits the transactions ahead of the culprit,
+// it more carefully. If that fails too, it commits the transactions ahead of the culprit,
 // and tries that alone.
 func (w *worker) recoverFrom(ctx context.Context, b batch, err error) error {
-	if !final(ctx, err) && !b.last().Op.ChangesSchema() {
+	if !final(ctx, err) && !b.last().Op.ChangesSchema() && !isRuling(err) {
 		w.noteReplay(b, err)
 		defer w.doing(w.doing(control.Replaying))
-		if err := w.target.Rollback(ctx); err != nil {
+		if err := w.rollback(ctx); err != nil {
 			return err
 		}
-		err = w.transact(ctx, b, ordered)
+		err = w.transact(ctx, b, w.fallback())
 	}
 	if final(ctx, err) {
 		return err
 	}
 	first, last := b.entries[0].Serial, b.last().Serial
 	if first == last {
-		return w.explain(err, b.entries[0], b.last().CSN)
+		return w.settle(ctx, b, err)
 	}
-	if err := w.target.Rollback(ctx); err != nil {
+	if err := w.rollback(ctx); err != nil {
 		return err
 	}
 	culprit := (first + last) / 2 // a deferred constraint fails at commit, naming no row
@@ -93,7 +103,7 @@ func (w *worker) recoverFrom(ctx context.Context, b batch, err error) error {
 			n = len(rest)
 		}
 		if n > 0 {
-			if err := w.applyWhole(ctx, batch{entries: rest[:n]}); err != nil {
+			if err := w.applyWhole(ctx, batchOf(rest[:n])); err != nil {
 				return err
 			}
 		}
@@ -102,88 +112,93 @@ func (w *worker) recoverFrom(ctx context.Context, b batch, err error) error {
 	return nil
 }
 
+// settle does what the rules say about one transaction that has failed, or explains why Replicat stops.
+func (w *worker) settle(ctx context.Context, b batch, err error) error {
+	defer func() { w.doomed = nil }()
+	for tries := 0; !final(ctx, err); tries++ {
+		if err := w.rollback(ctx); err != nil {
+			return err
+		}
+		if !w.reconsider(ctx, err, b.entries, tries) {
+			return w.explain(err, b.entries[0], b.last().CSN)
+		}
+		err = w.transact(ctx, b, w.fallback())
+	}
+	return err
+}
+
 func (w *worker) transact(ctx context.Context, b batch, m method) error {
 	if err := w.begin(ctx); err != nil {
 		return err
 	}
-	if err := w.applyEntries(ctx, b, m); err != nil {
+	shaped, err := w.applyBatch(ctx, b, m)
+	if err != nil {
 		return err
 	}
-	return w.commitWhole(ctx, b)
+	return w.commitWhole(ctx, b, shaped)
 }
 
-func (w *worker) begin(ctx context.Context) error {
-	w.tally.Reset()
-	w.changes, w.scans, w.linked = 0, nil, false
-	return w.target.Begin(ctx)
-}
-
-// applyEntries applies runs of row changes, and the barriers between them.
-func (w *worker) applyEntries(ctx context.Context, b batch, m method) error {
-	rows := make([]*trail.Entry, 0, len(b.entries))
-	for i := 0; i < len(b.entries); i++ {
-		e := b.entries[i]
-		if e.Op.ChangesRow() {
-			rows = append(rows, e)
-			continue
-		}
-		if e.Op == change.OpMarker {
-			continue
-		}
-		err := w.applyRows(ctx, rows, m, b.piece)
-		if rows = rows[:0]; err != nil {
-			return err
-		}
-		switch {
-		case e.Op == change.OpTruncate:
-			// Tables that refer to each other can be truncated only together.
-			tables := []*change.Table{e.Table}
-			for ; !b.entries[i].Last && i+1 < len(b.entries) && b.entries[i+1].Op == change.OpTruncate; i++ {
-				tables = append(tables, b.entries[i+1].Table)
-			}
-			if err = checkUnmerged(tables...); err == nil {
-				err = w.target.Truncate(ctx, tables)
-			}
-		case e.Op == change.OpLoadBegin && e.Table.Merged:
-			err = checkUnmerged(e.Table)
-		default:
-			w.changedSchema = true
-			err = w.target.ApplySchema(ctx, &e.Record)
-		}
-		if err != nil {
-			return &recordError{*e, err}
-		}
+// applyBatch applies runs of row changes, and the barriers between them. It returns the
+// entries as they were shaped.
+func (w *worker) applyBatch(ctx context.Context, b batch, m method) (entries []*trail.Entry, err error) {
+	if w.doomed != nil {
+		return nil, w.setAllAside(ctx, b)
 	}
-	return w.applyRows(ctx, rows, m, b.piece)
-}
-
-// checkUnmerged refuses to empty a table for the sake of only some of its rows.
-func checkUnmerged(tables ...*change.Table) error {
-	for _, t := range tables {
-		if t.Merged {
-			return fmt.Errorf("several source tables are mapped to this one, and which of its rows came from %s is unknown", t.From)
-		}
+	if entries, err = w.shape(ctx, b); err != nil {
+		return nil, err
 	}
-	return nil
+	for rest := entries; len(rest) > 0 && err == nil; {
+		n := slices.IndexFunc(rest, func(e *trail.Entry) bool { return isBarrier(e.Op) })
+		if n < 0 {
+			n = len(rest)
+		}
+		if n > 0 {
+			err = w.applyRows(ctx, rowsOf(rest[:n]), m, b.piece)
+		} else {
+			n, err = w.applyBarrier(ctx, rest)
+		}
+		rest = rest[n:]
+	}
+	return entries, err
 }
 
-// rowsOf returns the row changes of a batch that is no barrier.
+// applyBarrier applies the first of the entries, and returns how many that took.
+func (w *worker) applyBarrier(ctx context.Context, entries []*trail.Entry) (n int, err error) {
+	e := entries[0]
+	if e.Op == change.OpTruncate {
+		// Tables that refer to each other can be truncated only together.
+		var tables []*change.Table
+		for ; n < len(entries) && entries[n].Op == change.OpTruncate && entries[n].Serial == e.Serial; n++ {
+			tables = append(tables, entries[n].Table)
+		}
+		err = w.target.Truncate(ctx, tables)
+	} else {
+		n, w.changedSchema = 1, true
+		err = w.target.ApplySchema(ctx, &e.Record)
+	}
+	if err != nil {
+		return n, &recordError{entry: *e, err: err}
+	}
+	return n, nil
+}
+
+// rowsOf returns the row changes among entries.
 func rowsOf(entries []*trail.Entry) []*trail.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e *trail.Entry) bool { return !e.Op.ChangesRow() })
 }
 
 func (w *worker) applyRows(ctx context.Context, rows []*trail.Entry, m method, piece bool) (err error) {
 	p := plan{ordered: rows}
-	if m == folded {
-		if p, err = w.plan(ctx, rows, piece); err != nil {
+	if m != ordered {
+		if p, err = w.plan(ctx, rows, m, piece); err != nil {
 			return err
 		}
 	}
 	return w.applyPlan(ctx, p)
 }
 
-func (w *worker) plan(ctx context.Context, rows []*trail.Entry, piece bool) (plan, error) {
-	p, err := makePlan(ctx, w.target, rows, piece)
+func (w *worker) plan(ctx context.Context, rows []*trail.Entry, m method, piece bool) (plan, error) {
+	p, err := w.makePlan(ctx, rows, piece, func(unit string) bool { return m == sifted || w.isTroubled(unit) })
 	for _, t := range p.tables {
 		if w.linked = w.linked || t.traits.Linked; t.traits.Scans {
 			if w.scans == nil {
@@ -201,53 +216,12 @@ func (w *worker) applyPlan(ctx context.Context, p plan) error {
 			return err
 		}
 	}
-	if len(p.ordered) == 0 {
-		return nil
-	}
-	if done, err := w.target.ApplyRows(ctx, p.ordered); err != nil {
-		return &recordError{*p.ordered[done], err}
-	}
-	return nil
-}
-
-func (w *worker) count(b batch) {
-	w.changes += b.changes()
-	for _, e := range b.entries {
-		if w.tally.Add(&e.Record); e.Last {
-			w.tally.EndTransaction()
-		}
-		if (e.Op == change.OpUpdate || e.Op == change.OpDelete) && w.scans[e.Table] {
-			w.tally.Of(e.Table).Scanned++
+	for _, unit := range slices.Sorted(maps.Keys(p.sifted)) {
+		if err := w.siftUnit(ctx, unit, p.sifted[unit]); err != nil {
+			return err
 		}
 	}
-}
-
-func (w *worker) commitWhole(ctx context.Context, b batch) error {
-	w.count(b)
-	if err := w.commit(ctx, b.end()); err != nil || !w.Task || b.last().Op != change.OpLoadDone {
-		return err
-	}
-	return errTaskDone
-}
-
-func (w *worker) commit(ctx context.Context, to trail.Commit) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	lenient, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })()
-	if err := w.target.Commit(lenient, w.applied, to); err != nil {
-		return err
-	}
-	w.applied = to
-	w.Monitor.Count(&w.tally)
-	w.gauges.update(func(a *control.Apply) {
-		a.Batches++
-		a.Workers[w.id].Applied += w.changes
-	})
-	w.reached(to)
-	return nil
+	return w.applyInOrder(ctx, p.ordered)
 }
 
 // noteReplay counts a replay, and logs ever fewer of them.

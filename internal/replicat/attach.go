@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"strait/internal/change"
+	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/retry"
@@ -93,6 +94,13 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 		return err
 	}
 	r.epoch, a.held.Epoch = a.Epoch, a.Epoch
+	// The checkpoint says which discards count, before anything moves it.
+	discards := r.Discards
+	discards.Group, discards.Log, discards.Purge = r.Group, r.Log, discards.Purge && !adopt
+	if r.discards, err = discard.Open(discards, id, a.Applied); err != nil {
+		return err
+	}
+	r.Discards.Purge = false // once in a run
 	switch {
 	case file.Claimed && a.Applied.Serial < file.At.Serial:
 		r.Log.Warn(event.Repositioning, "The target has lost transactions %d to %d, as after a failover or restore. Applying them again from %s.",
@@ -160,7 +168,12 @@ func (a *Attachment) join(ctx context.Context) (Target, error) {
 }
 
 // Close ends the connection.
-func (a *Attachment) Close() { a.target.Close() }
+func (a *Attachment) Close() {
+	if a.target.Close(); a.r.discards != nil {
+		_ = a.r.discards.Close() // what counts in it was synced before its commit
+		a.r.discards = nil
+	}
+}
 
 // Move sets the checkpoint, on the target and in the file, without applying anything.
 func (a *Attachment) Move(ctx context.Context, to trail.Commit, skip Skip) error {

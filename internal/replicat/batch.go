@@ -22,10 +22,26 @@ type batch struct {
 	entries []*trail.Entry
 	slab    []trail.Entry // where the next entries go
 	bytes   int
+	// changes counts the entries that change rows or empty tables.
+	changes int64
 	piece   bool
 	// barrier says that it holds more than row changes, and must be applied alone.
 	barrier bool
 }
+
+// batchOf makes a batch of some of another's transactions.
+func batchOf(entries []*trail.Entry) batch {
+	b := batch{entries: entries}
+	for _, e := range entries {
+		if e.Op <= change.OpTruncate {
+			b.changes++
+		}
+	}
+	return b
+}
+
+// isBarrier reports whether an operation must be applied alone.
+func isBarrier(op change.Op) bool { return !op.ChangesRow() && op != change.OpMarker }
 
 func (b *batch) size() size { return size{len(b.entries), b.bytes} }
 
@@ -37,22 +53,12 @@ func (b *batch) end() trail.Commit {
 	return trail.Commit{Serial: last.Serial, CSN: last.CSN, Time: last.Time, End: last.End()}
 }
 
-// changes counts the records that are more than markers.
-func (b *batch) changes() (n int64) {
-	for _, e := range b.entries {
-		if e.Table != nil && !e.Op.ChangesSchema() {
-			n++
-		}
-	}
-	return n
-}
-
 // cutTo drops the entries that came after an earlier state of the batch.
 func (b *batch) cutTo(earlier batch) {
 	for _, e := range b.entries[len(earlier.entries):] {
 		*e = trail.Entry{} // lets go of the trail's bytes
 	}
-	b.entries, b.bytes, b.barrier = b.entries[:len(earlier.entries)], earlier.bytes, earlier.barrier
+	b.entries, b.bytes, b.changes, b.barrier = b.entries[:len(earlier.entries)], earlier.bytes, earlier.changes, earlier.barrier
 }
 
 // add appends an entry for each table that e is sent to. If there is none, the
@@ -66,17 +72,25 @@ func (b *batch) add(e *trail.Entry, routes *routes) {
 		}
 		e.Record = change.Record{Op: change.OpMarker, Time: e.Time}
 	}
-	b.barrier = b.barrier || e.Op > change.OpDelete && e.Op != change.OpMarker
+	b.barrier = b.barrier || isBarrier(e.Op)
 	for i := range max(len(targets), 1) {
-		if len(b.slab) == 0 {
-			b.slab = make([]trail.Entry, min(len(b.entries)+8, 512))
-		}
-		b.slab[0] = *e
-		b.entries, b.slab = append(b.entries, &b.slab[0]), b.slab[1:]
+		added := b.put(e)
 		b.bytes += e.Length + entryOverhead // the values again, as they are sent
 		if len(targets) > 0 {
-			added := b.last()
 			added.Table, added.Last = targets[i], e.Last && i == len(targets)-1
 		}
+		if e.Op <= change.OpTruncate {
+			b.changes++
+		}
 	}
+}
+
+// put appends a copy of an entry, and returns it.
+func (b *batch) put(e *trail.Entry) *trail.Entry {
+	if len(b.slab) == 0 {
+		b.slab = make([]trail.Entry, min(len(b.entries)+8, 512))
+	}
+	b.slab[0] = *e
+	b.entries, b.slab = append(b.entries, &b.slab[0]), b.slab[1:]
+	return b.last()
 }

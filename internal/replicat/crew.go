@@ -78,7 +78,7 @@ func (c *crew) acquire(ctx context.Context) (found *worker, err error) {
 		if c.short = i < 0; !c.short {
 			if found, active[i].busy = active[i], true; found.outdated {
 				found.outdated = false
-				found.target.ForgetCatalog()
+				found.forgetCatalog()
 			}
 			return true
 		}

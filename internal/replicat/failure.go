@@ -6,6 +6,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/mapping"
 	"strait/internal/trail"
 )
 
@@ -13,6 +14,26 @@ import (
 type recordError struct {
 	entry trail.Entry
 	err   error
+	// response is the rule that has been found for it, if it has come before them.
+	response mapping.ErrorRule
+}
+
+// isRuling reports whether the rules have seen an error, so that no other method would avoid it.
+func isRuling(err error) bool {
+	failure, ok := errors.AsType[*recordError](err)
+	return ok && failure.response.Action != ""
+}
+
+// describe completes "cannot ..." for a record.
+func describe(e *trail.Entry) string {
+	what := "apply " + e.Op.String()
+	if e.Table != nil {
+		what += " to table " + e.Table.Name.String()
+	}
+	if e.Op.ChangesRow() {
+		what += ", key " + e.Table.DescribeKey(e.Locator())
+	}
+	return what
 }
 
 func (e *recordError) Error() string { return e.err.Error() }
@@ -24,12 +45,7 @@ func (w *worker) explain(err error, first *trail.Entry, csn change.CSN) error {
 	what, at, row := "commit the transaction", first.At, ""
 	if failure, ok := errors.AsType[*recordError](err); ok {
 		e := &failure.entry
-		what, at = "apply "+e.Op.String(), e.At
-		if e.Table != nil {
-			what += " to table " + e.Table.Name.String()
-		}
-		if e.Op.ChangesRow() {
-			what += ", key " + e.Table.DescribeKey(e.Locator())
+		if what, at = describe(e), e.At; e.Op.ChangesRow() {
 			row = e.String()
 		}
 	}

@@ -19,9 +19,10 @@ type feed struct {
 	reader *trail.Follower
 	routes *routes
 	gauges *gauges
+	xid    change.XID // of the open transaction
 }
 
-// next reads a record, which has its transaction's Serial. It never waits.
+// next reads a record, which has its transaction's Serial and XID. It never waits.
 func (f *feed) next(e *trail.Entry) error {
 	if err := f.reader.Next(e); err != nil {
 		return err
@@ -29,6 +30,10 @@ func (f *feed) next(e *trail.Entry) error {
 	if e.Op == change.OpAbandon {
 		return errAbandoned
 	}
+	if e.First {
+		f.xid = e.XID
+	}
+	e.XID = f.xid
 	if err := f.routes.checkCascade(e); err != nil {
 		return fmt.Errorf("cannot apply the record at %s: %w", f.trail.Describe(e.At), err)
 	}
@@ -43,17 +48,16 @@ func (f *feed) wait(ctx context.Context) error {
 
 // awaitCommit looks ahead to the end of the open transaction, and waits for it if
 // need be. If that is no commit, it passes over the transaction and returns errAbandoned.
-func (f *feed) awaitCommit(ctx context.Context) (change.CSN, error) {
+func (f *feed) awaitCommit(ctx context.Context) (e trail.Entry, err error) {
 	here := f.reader.Bookmark()
-	var e trail.Entry
 	for !e.Last {
 		err := f.next(&e)
 		if errors.Is(err, trail.ErrCaughtUp) {
 			err = f.wait(ctx)
 		}
 		if err != nil {
-			return "", err
+			return trail.Entry{}, err
 		}
 	}
-	return e.CSN, f.reader.Return(here)
+	return e, f.reader.Return(here)
 }

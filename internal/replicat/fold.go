@@ -36,11 +36,14 @@ func (t *tableChanges) fold() (ok bool) {
 		t.sets, ok = foldMultiset(t.table, t.entries, t.traits.KeepRows)
 		return ok
 	}
-	f := folder{table: t.table, keepRows: t.traits.KeepRows, terse: t.traits.Terse && t.table.FullBefore, index: make(keySet, len(t.entries)), nets: make([]net, 0, len(t.entries))}
+	f := folder{table: t.table, keepRows: t.traits.KeepRows, terse: t.traits.Terse && t.table.FullBefore && !t.colliding, index: make(keySet, len(t.entries)), nets: make([]net, 0, len(t.entries))}
 	for _, e := range t.entries {
 		if !f.add(&e.Record) || f.collided {
 			return false
 		}
+	}
+	if t.colliding && slices.ContainsFunc(f.nets, func(n net) bool { return n.before == nil && n.after == nil }) {
+		return false // a load may have caught the row between its insert and its delete
 	}
 	t.sets, t.keys = f.sets(), func() keySet { return f.index }
 	f.nets, f.keys = nil, nil

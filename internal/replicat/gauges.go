@@ -58,18 +58,16 @@ func (g *gauges) allow(workers int) {
 	})
 }
 
-// received shows a batch as in flight, and returns how many changes it has.
-func (g *gauges) received(b *batch) int64 {
-	changes := b.changes()
+// received shows a batch as in flight.
+func (g *gauges) received(b *batch) {
 	g.update(func(a *control.Apply) {
 		a.PoolUsed += int64(b.bytes)
-		a.Receiver.Received += changes
-		a.Receiver.Available += changes
+		a.Receiver.Received += b.changes
+		a.Receiver.Available += b.changes
 		if len(b.entries) > 0 && b.last().Last {
 			a.Receiver.CSN = b.last().CSN
 		}
 	})
-	return changes
 }
 
 func (g *gauges) released(changes int64, bytes int) {

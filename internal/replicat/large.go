@@ -19,18 +19,30 @@ type largeTransaction struct {
 	feed *feed
 
 	first, latest trail.Entry
-	records       int64      // read from the trail, whether they are mapped or not
-	csn           change.CSN // set once its commit is known to be in the trail
+	records       int64 // read from the trail, whether they are mapped or not
 	announced     bool
 	uncommitted   int64 // changes
+	// sample has a row change, whose rules stand for the whole transaction's.
+	sample []*trail.Entry
 }
 
 // applyLarge applies the feed's next transaction. A bulky one is large in bytes.
 func (w *worker) applyLarge(ctx context.Context, f *feed, bulky bool) error {
 	w.gauges.reader(control.FeedingLarge)
-	l := &largeTransaction{worker: w, feed: f}
-	err := l.apply(ctx)
-	w.gauges.released(l.uncommitted, 0)
+	defer func() { w.doomed, w.ending = nil, trail.Entry{} }()
+	var l *largeTransaction
+	var err error
+	for tries := 0; ; tries++ {
+		l = &largeTransaction{worker: w, feed: f}
+		err = l.apply(ctx)
+		w.gauges.released(l.uncommitted, 0)
+		if !errors.As(err, new(*control.RecordError)) || !w.reconsider(ctx, err, l.sample, tries) {
+			break
+		}
+		if err := f.reader.Rewind(); err != nil {
+			return err
+		}
+	}
 	w.gauges.update(func(a *control.Apply) {
 		if a.LargeRecords = 0; bulky && !l.announced {
 			a.Bulky++
@@ -42,7 +54,7 @@ func (w *worker) applyLarge(ctx context.Context, f *feed, bulky bool) error {
 			w.Log.Info(event.Abandoned, "The large transaction (XID: %d) has no commit in the trail, and is rolled back. "+
 				"If it committed on the source, it follows again.", l.first.XID)
 		}
-		return w.target.Rollback(ctx)
+		return w.rollback(ctx)
 	case err == nil && l.announced:
 		w.Log.Info(event.LargeCompleted, "Large transaction completed. Total records: %s.", withCommas(l.records))
 	}
@@ -52,6 +64,12 @@ func (w *worker) applyLarge(ctx context.Context, f *feed, bulky bool) error {
 func (l *largeTransaction) apply(ctx context.Context) error {
 	if err := l.passApplied(ctx); err != nil {
 		return err
+	}
+	// Expressions and discards may need the CSN and the time, which only the commit is sure to have.
+	if rules := l.latestRules.Load(); rules.shapes || rules.lenient {
+		if err := l.awaitEnding(ctx); err != nil {
+			return err
+		}
 	}
 	if err := l.begin(ctx); err != nil {
 		return err
@@ -73,6 +91,18 @@ func (l *largeTransaction) apply(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// awaitEnding sets ending, which says that the transaction's commit is in the trail.
+func (l *largeTransaction) awaitEnding(ctx context.Context) (err error) {
+	switch {
+	case l.ending.Last:
+	case l.latest.Last:
+		l.ending = l.latest
+	default:
+		l.ending, err = l.feed.awaitCommit(ctx)
+	}
+	return err
 }
 
 // read takes the transaction's next record into latest. It waits for one only if told to.
@@ -113,7 +143,7 @@ func (l *largeTransaction) passApplied(ctx context.Context) (err error) {
 	if l.records == 0 {
 		return nil
 	}
-	if l.csn, err = l.feed.awaitCommit(ctx); err == nil {
+	if err = l.awaitEnding(ctx); err == nil {
 		l.Log.Info(event.Repositioning, "Going on at record %s of the transaction at %s.", withCommas(l.records+1), l.Trail.Describe(l.first.At))
 	}
 	return err
@@ -139,29 +169,41 @@ func (l *largeTransaction) readPiece(ctx context.Context) (batch, error) {
 	}
 }
 
-func (l *largeTransaction) applyPiece(ctx context.Context, b batch) error {
-	l.uncommitted += l.gauges.received(&b)
+func (l *largeTransaction) applyPiece(ctx context.Context, b batch) (err error) {
+	l.gauges.received(&b)
+	l.uncommitted += b.changes
 	defer l.gauges.released(0, b.bytes)
 	l.gauges.update(func(a *control.Apply) { a.LargeRecords = l.records })
 	if len(b.entries) == 0 {
 		return nil
 	}
-	if err := l.target.Savepoint(ctx); err != nil {
-		return err
+	if l.sample == nil && b.entries[0].Op.ChangesRow() {
+		l.sample = []*trail.Entry{new(*b.entries[0])}
 	}
-	err := l.applyEntries(ctx, b, folded)
-	if !final(ctx, err) {
-		l.noteReplay(b, err)
-		defer l.doing(l.doing(control.Replaying))
-		// Some errors take the savepoint with them, and then say more than Undo's does.
-		if undoErr := l.target.Undo(ctx); undoErr == nil {
-			err = l.applyEntries(ctx, b, ordered)
-		} else if final(ctx, undoErr) {
-			err = undoErr
-		}
+	var shaped []*trail.Entry
+	if l.rules.lenient { // sifting needs the one savepoint for itself
+		shaped, err = l.applyBatch(ctx, b, sifted)
+	} else {
+		shaped, err = l.applyFoldedOrNot(ctx, b)
 	}
-	l.count(b)
+	l.count(b, shaped)
 	return err
+}
+
+func (l *largeTransaction) applyFoldedOrNot(ctx context.Context, b batch) ([]*trail.Entry, error) {
+	if err := l.target.Savepoint(ctx); err != nil {
+		return nil, err
+	}
+	shaped, err := l.applyBatch(ctx, b, folded)
+	if final(ctx, err) {
+		return shaped, err
+	}
+	l.noteReplay(b, err)
+	defer l.doing(l.doing(control.Replaying))
+	if err := l.undo(ctx, err); err != nil {
+		return nil, err
+	}
+	return l.applyBatch(ctx, b, ordered)
 }
 
 // splitsHere reports whether the records so far should be committed. Foreign keys that
@@ -172,11 +214,9 @@ func (l *largeTransaction) splitsHere() bool {
 }
 
 // split commits the records so far, once the rest are sure to follow.
-func (l *largeTransaction) split(ctx context.Context) (err error) {
-	if l.csn == "" {
-		if l.csn, err = l.feed.awaitCommit(ctx); err != nil {
-			return err
-		}
+func (l *largeTransaction) split(ctx context.Context) error {
+	if err := l.awaitEnding(ctx); err != nil {
+		return err
 	}
 	to := l.applied
 	to.Beyond = l.records
@@ -194,20 +234,15 @@ func (l *largeTransaction) fail(ctx context.Context, err error) error {
 	if final(ctx, err) {
 		return err
 	}
-	readErr := l.target.Rollback(ctx)
-	switch {
-	case readErr != nil:
-		return readErr
-	case l.latest.Last:
-		l.csn = l.latest.CSN
-	case l.csn == "":
-		if l.csn, readErr = l.feed.awaitCommit(ctx); errors.Is(readErr, errAbandoned) {
-			return readErr
-		} else if readErr != nil {
-			return errors.Join(l.explain(err, &l.first, "unknown"), readErr)
-		}
+	if err := l.rollback(ctx); err != nil {
+		return err
 	}
-	return l.explain(err, &l.first, l.csn)
+	if readErr := l.awaitEnding(ctx); errors.Is(readErr, errAbandoned) {
+		return readErr
+	} else if readErr != nil {
+		return errors.Join(l.explain(err, &l.first, "unknown"), readErr)
+	}
+	return l.explain(err, &l.first, l.ending.CSN)
 }
 
 func withCommas(n int64) string {

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"strait/internal/change"
+	"strait/internal/mapping"
 	"strait/internal/replicat"
 )
 
@@ -34,7 +36,13 @@ func (d database) String() string {
 	return fmt.Sprintf("%q %q %q", d[keyed.Name], d[plain.Name], d[bag.Name])
 }
 
-var errDuplicate = errors.New("duplicate key")
+var (
+	errDuplicate = &replicat.Refusal{Code: mapping.ErrorCode{SQLState: "23505", Duplicate: true}, Err: errors.New("duplicate key")}
+	errPoison    = &replicat.Refusal{Code: mapping.ErrorCode{SQLState: "23514"}, Err: errors.New("a check failed")}
+)
+
+// poison is a value that the model refuses.
+const poison = "poison"
 
 func column(row change.Row, i int) string { return string(row.AppendKey(nil, []int{i})) }
 
@@ -54,6 +62,9 @@ func (d database) apply(r *change.Record) error {
 	if r.Op != change.OpDelete {
 		if !after.Complete() {
 			return errors.New("an inserted row lacks a value")
+		}
+		if strings.Contains(string(after), poison) {
+			return errPoison
 		}
 		if r.Table.Key != nil && slices.ContainsFunc(rows, func(row string) bool {
 			return column(change.Row(row), 0) == column(after, 0) || r.Table.Name == keyed.Name && column(change.Row(row), 1) == column(after, 1)

@@ -21,10 +21,9 @@ const (
 // A job is a batch on its way to the target.
 type job struct {
 	batch
-	from    trail.Commit // where the batch before it ends
-	changes int64
-	full    bool
-	queued  time.Time
+	from   trail.Commit // where the batch before it ends
+	full   bool
+	queued time.Time
 
 	// earlier are the jobs that had not committed when this one got its worker.
 	earlier []*job
@@ -77,20 +76,20 @@ func (q *queue) drain(ctx context.Context) error {
 
 // add queues a batch, as part of the last job if that has no worker and has room.
 func (q *queue) add(b batch, from trail.Commit, full bool, limit size) {
-	changes := q.gauges.received(&b)
+	q.gauges.received(&b)
 	q.change(func() {
 		q.used += b.bytes
 		if q.started < len(q.jobs) {
 			last := q.jobs[len(q.jobs)-1]
 			if last.size().plus(b.size()).fits(limit) {
 				last.entries, last.bytes = append(last.entries, b.entries...), last.bytes+b.bytes
-				last.changes, last.full = last.changes+changes, full
+				last.changes, last.full = last.changes+b.changes, full
 				return
 			}
 			last.full = true
 		}
 		q.jobs = append(q.jobs, &job{
-			batch: b, from: from, changes: changes, full: full, queued: time.Now(),
+			batch: b, from: from, full: full, queued: time.Now(),
 			planned: make(chan struct{}), committed: make(chan struct{}),
 		})
 	})

@@ -5,18 +5,22 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/mapping"
+	"strait/internal/neutral"
 	"strait/internal/params"
 	"strait/internal/retry"
 	"strait/internal/trail"
+	"strait/internal/transform"
 )
 
 // Config is all that a Replicat runs from.
@@ -27,6 +31,12 @@ type Config struct {
 	Connect    func(context.Context) (Target, error)
 	Maps       mapping.Maps
 	Tuning     params.Tuning
+	Discards   discard.Config
+	// Definitions, if set, keeps the source's tables as they were last met.
+	Definitions home.Document[[]*change.Table]
+	// Dialect and Env are for the expressions in Maps.
+	Dialect func(change.Database) (neutral.Dialect, error)
+	Env     map[string]string
 	// Task ends the run when a load is complete.
 	Task bool
 	// CompareCSN orders two positions of the given source.
@@ -43,6 +53,17 @@ type Replicat struct {
 	gauges  *gauges
 	tuner   tuner
 	caution caution
+	met     definitions
+	// noted holds the notes on mappings that have been logged.
+	noted sync.Map
+	// troubled holds the units whose last batch had a bad row.
+	troubled              sync.Map
+	latestRules           atomic.Pointer[rules]
+	collisions, discarded dwindling
+
+	// These belong to the present connection.
+	site     transform.Site
+	discards *discard.File
 
 	saving sync.Mutex // orders the writes of the .cpr file
 	mu     sync.Mutex
@@ -58,6 +79,7 @@ func New(config Config) (r *Replicat, err error) {
 		gauges: &gauges{figures: control.Apply{MostWorkers: t.MostWorkers, PoolSize: int64(t.Pool), Spent: map[control.Activity]time.Duration{}}},
 	}
 	r.gauges.allow(t.Workers)
+	r.setRules(nil)
 	if r.file, err = r.Checkpoint.Load(); err != nil {
 		return nil, err
 	}
@@ -76,6 +98,9 @@ func (r *Replicat) Run(ctx context.Context) error {
 	tasks.Go(func() error { return r.copyCheckpoint(stopped) })
 	tasks.Go(func() error {
 		defer close(stopped)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go r.warnOfCollisions(ctx)
 		err := retry.Loop(ctx, r.Monitor.Retrying(r.Log), r.session)
 		if errors.Is(err, errTaskDone) {
 			r.Log.Info(event.Load, "The load is complete, as of CSN %s.", r.checkpoint().At.CSN)
@@ -125,6 +150,9 @@ func (r *Replicat) copyCheckpoint(stopped <-chan struct{}) error {
 			}
 			saved = latest
 		}
+		if err := r.saveDefinitions(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -153,12 +181,16 @@ func (r *Replicat) session(ctx context.Context) error {
 	if err := r.buildAll(ctx, a.target); err != nil { // an earlier session may have left some
 		return err
 	}
+	routes := newRoutes(r.Maps, a.Source, a.target.Database(), r.met.meet)
+	if err := r.prepareRules(ctx, a, routes); err != nil {
+		return err
+	}
 	reader, err := r.Trail.Follow(a.Applied)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	f := &feed{trail: r.Trail, reader: reader, routes: newRoutes(r.Maps, a.Source, a.target.Database()), gauges: r.gauges}
+	f := &feed{trail: r.Trail, reader: reader, routes: routes, gauges: r.gauges}
 	r.gauges.update(func(figures *control.Apply) { figures.Receiver.CSN = a.Applied.CSN })
 	s := &scheduler{
 		Replicat: r, read: a.Applied, crew: newCrew(r, a.target, a.join),
@@ -166,6 +198,17 @@ func (r *Replicat) session(ctx context.Context) error {
 		queue:   &queue{pool: r.Tuning.Pool, gauges: r.gauges},
 	}
 	return s.run(ctx)
+}
+
+// prepareRules checks the MAP statements.
+func (r *Replicat) prepareRules(ctx context.Context, a *Attachment, routes *routes) (err error) {
+	r.site = transform.Site{Source: a.Source, Group: r.Group, Env: r.Env, Maps: routes.maps}
+	if r.Dialect != nil {
+		if r.site.Dialect, err = r.Dialect(a.Source); err != nil {
+			return err
+		}
+	}
+	return (&worker{Replicat: r, target: a.target}).checkRules(ctx)
 }
 
 // taskIsDone reports whether an earlier run finished the trail's last load.

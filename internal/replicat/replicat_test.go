@@ -12,6 +12,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/mapping"
@@ -37,6 +38,10 @@ type rig struct {
 	target *modelServer
 	status control.Status // as the last run's target reached the end
 	events []event.Event
+	rule   mapping.Map // its tables are filled in
+	// diverges says that the target need not equal the source before the end.
+	diverges bool
+	monitor  *control.Monitor
 }
 
 func newRig(t *testing.T) *rig {
@@ -91,8 +96,9 @@ func (r *rig) run(tuning params.Tuning) error {
 	ctx, done := context.WithCancel(r.Context())
 	defer done()
 	monitor := control.NewMonitor(control.Status{})
+	r.monitor = monitor
 	r.target.onCommit = func(at trail.Commit, state database) {
-		if want := r.states[at.Serial]; at.Beyond == 0 && state.String() != want.String() {
+		if want := r.states[at.Serial]; at.Beyond == 0 && !r.diverges && state.String() != want.String() {
 			r.Errorf("promise Consistent: after transaction %d the target has %v, and the source had %v", at.Serial, state, want)
 		}
 		if int(at.Serial) == len(r.states)-1 {
@@ -102,13 +108,14 @@ func (r *rig) run(tuning params.Tuning) error {
 	}
 	checkpoint := home.Document[replicat.Checkpoint]{FS: r.trail.FS, Path: "d/R.cpr"}
 	must(r.T, checkpoint.Save(replicat.Checkpoint{TrailID: "id", Claimed: true}))
-	everything, err := mapping.ParsePattern("*.*")
+	var err error
+	r.rule.Source, err = mapping.ParsePattern("*.*")
 	must(r.T, err)
-	same, err := mapping.ParseTemplate("*.*")
+	r.rule.Target, err = mapping.ParseTemplate("*.*")
 	must(r.T, err)
 	var logging sync.Mutex
 	group, err := replicat.New(replicat.Config{
-		Maps:  mapping.Maps{Maps: []mapping.Map{{Source: everything, Target: same}}},
+		Maps: mapping.Maps{Maps: []mapping.Map{r.rule}}, Discards: r.discardFile(),
 		Trail: r.trail, Checkpoint: checkpoint, Tuning: tuning, Monitor: monitor, Connect: r.target.connect,
 		Log: event.Log{Echo: func(e event.Event) {
 			logging.Lock()
@@ -119,6 +126,8 @@ func (r *rig) run(tuning params.Tuning) error {
 	must(r.T, err)
 	return group.Run(ctx)
 }
+
+func (r *rig) discardFile() discard.Config { return discard.Config{FS: r.trail.FS, Path: "d/R.dsc"} }
 
 func randomTuning(rng *rand.Rand) params.Tuning {
 	t := tuning(1 + rng.IntN(6)*rng.IntN(6))

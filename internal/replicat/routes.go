@@ -13,6 +13,8 @@ import (
 type routes struct {
 	maps          mapping.Maps
 	defaultSchema string
+	// meet is told of each new definition.
+	meet func(*change.Table)
 
 	byName    map[change.TableName]*route
 	byAddress map[*change.Table]*route
@@ -26,9 +28,9 @@ type route struct {
 	lostCascade error
 }
 
-func newRoutes(maps mapping.Maps, source, target change.Database) *routes {
+func newRoutes(maps mapping.Maps, source, target change.Database, meet func(*change.Table)) *routes {
 	maps.TargetSchema = target.DefaultSchema
-	return &routes{maps: maps, defaultSchema: source.DefaultSchema, byName: map[change.TableName]*route{}, feeders: map[change.TableName]*change.Table{}}
+	return &routes{maps: maps, defaultSchema: source.DefaultSchema, meet: meet, byName: map[change.TableName]*route{}, feeders: map[change.TableName]*change.Table{}}
 }
 
 func (r *routes) targets(source *change.Table) []*change.Table {
@@ -47,6 +49,7 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 		known = &route{source, r.maps.Targets(r.defaultSchema, source), mapping.LostCascade(source, mapped)}
 		r.byName[source.Name] = known
 		r.noteMerges(known)
+		r.meet(source)
 	}
 	r.byAddress[source] = known
 	return known.targets

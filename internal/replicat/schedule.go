@@ -104,7 +104,8 @@ func (s *scheduler) gather(ctx context.Context, limit size) (b batch, full bool,
 }
 
 func (s *scheduler) applyAlone(ctx context.Context, b batch) error {
-	defer s.gauges.released(s.gauges.received(&b), b.bytes)
+	s.gauges.received(&b)
+	defer s.gauges.released(b.changes, b.bytes)
 	if err := s.alone(ctx, func(w *worker) error { return w.applyWhole(ctx, b) }); err != nil {
 		return err
 	}

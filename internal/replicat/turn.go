@@ -8,6 +8,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/trail"
 )
 
 const (
@@ -25,14 +26,14 @@ var errYield = errors.New("the worker's locks may be what holds up an earlier on
 func (w *worker) applyJob(ctx context.Context, j *job) error {
 	w.applied = j.from
 	w.doing(control.ApplyingAhead)
-	rest, err := w.applyAhead(ctx, j)
+	shaped, rest, err := w.applyAhead(ctx, j)
 	if err == nil {
 		err = w.awaitTurn(ctx, j)
 	}
 	if err == nil {
 		w.doing(control.ApplyingInTurn)
 		if err = w.applyPlan(ctx, rest); err == nil {
-			err = w.commitWhole(ctx, j.batch)
+			err = w.commitWhole(ctx, j.batch, shaped)
 		}
 		return w.recoverFrom(ctx, j.batch, err)
 	}
@@ -40,7 +41,7 @@ func (w *worker) applyJob(ctx context.Context, j *job) error {
 		return err
 	}
 	// The failure may come from running ahead, so it counts only if it comes again.
-	if err := w.target.Rollback(ctx); err != nil {
+	if err := w.rollback(ctx); err != nil {
 		return err
 	}
 	w.doing(control.AwaitingTurn)
@@ -55,23 +56,26 @@ func (w *worker) applyJob(ctx context.Context, j *job) error {
 	return w.applyWhole(ctx, j.batch)
 }
 
-// applyAhead begins the batch's transaction, and returns what is left to do in it.
-func (w *worker) applyAhead(ctx context.Context, j *job) (p plan, err error) {
+// applyAhead begins the batch's transaction, and returns its shaped entries and what is left to do.
+func (w *worker) applyAhead(ctx context.Context, j *job) (shaped []*trail.Entry, p plan, err error) {
 	if err = w.begin(ctx); err == nil {
-		p, err = w.plan(ctx, rowsOf(j.entries), false)
+		shaped, err = w.shape(ctx, j.batch)
+	}
+	if err == nil {
+		p, err = w.plan(ctx, rowsOf(shaped), folded, false)
 	}
 	own := newFootprint(p.tables)
 	if err == nil && !p.cascades {
 		j.footprint = own
 	}
 	if close(j.planned); err != nil {
-		return p, err
+		return nil, p, err
 	}
 	var earlier []footprint
 	for _, other := range j.earlier {
 		select {
 		case <-ctx.Done():
-			return p, ctx.Err()
+			return nil, p, ctx.Err()
 		case <-other.planned:
 		}
 		if !other.isCommitted() {
@@ -79,7 +83,7 @@ func (w *worker) applyAhead(ctx context.Context, j *job) (p plan, err error) {
 		}
 	}
 	if len(earlier) == 0 {
-		return p, nil
+		return shaped, p, nil
 	}
 	var ahead []foldedSet
 	ahead, p.sets = own.divide(p, earlier)
@@ -89,7 +93,7 @@ func (w *worker) applyAhead(ctx context.Context, j *job) (p plan, err error) {
 	for _, e := range p.ordered {
 		w.tally.Of(e.Table).Waited++
 	}
-	return p, w.applyPlan(ctx, plan{sets: ahead})
+	return shaped, p, w.applyPlan(ctx, plan{sets: ahead})
 }
 
 // awaitTurn returns when the earlier jobs have committed, or errYield. The target

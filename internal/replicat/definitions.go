@@ -1,0 +1,138 @@
+package replicat
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"strait/internal/change"
+	"strait/internal/control"
+	"strait/internal/retry"
+	"strait/internal/trail"
+	"strait/internal/transform"
+	"strait/internal/vfs"
+)
+
+// newsDelay is how long Extract may take to put a changed definition into the trail.
+const newsDelay = control.Heartbeat + 2*time.Second
+
+// definitions are the latest that a Replicat has met of each source table. They are
+// kept so that a changed rule is checked at the start, not at its table's next change.
+type definitions struct {
+	mu      sync.Mutex
+	tables  map[change.TableName]*change.Table
+	unsaved bool
+}
+
+func (d *definitions) meet(table *change.Table) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.tables == nil {
+		d.tables = map[change.TableName]*change.Table{}
+	}
+	d.tables[table.Name], d.unsaved = table, true
+}
+
+// take returns the definitions, and whether any has been met since the last call.
+func (d *definitions) take() (tables []*change.Table, news bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	news, d.unsaved = d.unsaved, false
+	if news {
+		tables = slices.Collect(maps.Values(d.tables))
+	}
+	return tables, news
+}
+
+func (r *Replicat) saveDefinitions() error {
+	if tables, news := r.met.take(); news && r.Definitions.FS != nil {
+		return r.Definitions.Save(tables)
+	}
+	return nil
+}
+
+// checkRules compiles the rules of the tables that earlier runs have met.
+func (w *worker) checkRules(ctx context.Context) error {
+	if w.Definitions.FS == nil {
+		return nil
+	}
+	known, err := w.Definitions.Load()
+	if err != nil {
+		return vfs.IgnoreMissing(err)
+	}
+	for _, source := range known {
+		w.met.meet(source)
+		if stale := w.checkTable(ctx, source); stale != nil {
+			// The source's table may have been changed to suit the rule.
+			if !w.awaitDefinition(ctx, source.Name, func(newer *change.Table) bool { return w.checkTable(ctx, newer) == nil }) {
+				return stale
+			}
+		}
+	}
+	return nil
+}
+
+func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
+	for _, named := range w.site.Maps.Targets(w.site.Source.DefaultSchema, source) {
+		rule := &w.Maps.Maps[named.Rule]
+		if rule.Shape.Plain() {
+			continue
+		}
+		if err := w.target.Begin(ctx); err != nil {
+			return err
+		}
+		target, missing := w.target.Describe(ctx, named)
+		err := w.target.Rollback(ctx)
+		switch {
+		case err != nil:
+			return err
+		case missing != nil: // the trail may yet create it
+			err = transform.Check(rule, named, w.site)
+		default:
+			_, err = transform.Compile(rule, named, target, w.site)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot map table %s to %s: %w", source.Name, named.Name, err)
+		}
+	}
+	return nil
+}
+
+// compile accepts a definition without whole before images, whatever the rule needs, if
+// the source has since been told to log them. A record that does lack one is still an error.
+func (w *worker) compile(ctx context.Context, named, target *change.Table) (*transform.Leg, error) {
+	rule := &w.Maps.Maps[named.Rule]
+	leg, err := transform.Compile(rule, named, target, w.site)
+	if err == nil || named.FullBefore {
+		return leg, err
+	}
+	mended := *named
+	mended.FullBefore = true
+	leg, still := transform.Compile(rule, &mended, target, w.site)
+	if still != nil || !w.awaitDefinition(ctx, named.From, func(newer *change.Table) bool { return newer.FullBefore }) {
+		return nil, err
+	}
+	return leg, nil
+}
+
+// awaitDefinition reports whether the trail has, or shortly gets, a definition that suits.
+func (w *worker) awaitDefinition(ctx context.Context, name change.TableName, suits func(*change.Table) bool) (found bool) {
+	ctx, cancel := context.WithTimeout(ctx, newsDelay)
+	defer cancel()
+	from := w.checkpoint().At.End
+	var last *change.Table
+	look := func(e *trail.Entry) {
+		if !found && e.Table != nil && e.Table != last && e.Table.Name == name {
+			last, found = e.Table, suits(e.Table)
+		}
+	}
+	for {
+		err := w.Trail.Scan(from, look, func(t trail.Transaction) bool { from = t.End; return !found })
+		if found || err != nil || retry.Sleep(ctx, 100*time.Millisecond) != nil {
+			return found
+		}
+	}
+}

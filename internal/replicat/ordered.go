@@ -1,0 +1,98 @@
+package replicat
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"strait/internal/change"
+	"strait/internal/expr"
+	"strait/internal/mapping"
+	"strait/internal/trail"
+)
+
+// longestStride is the most rows that are applied again when the one after them is refused.
+const longestStride = 1024
+
+// applyInOrder applies changes one by one. This is the only path on which rules for errors act.
+func (w *worker) applyInOrder(ctx context.Context, entries []*trail.Entry) error {
+	stride := len(entries)
+	if w.rules.lenient {
+		stride = longestStride
+	}
+	for len(entries) > 0 {
+		run := entries[:min(stride, len(entries))]
+		if w.faults != nil {
+			if i := slices.IndexFunc(run, func(e *trail.Entry) bool { return w.faults[e] != nil }); i >= 0 {
+				run = run[:i]
+			}
+		}
+		done, refusal, err := w.applyRun(ctx, run)
+		if err != nil {
+			return err
+		}
+		if entries = entries[done:]; refusal == nil && len(entries) > 0 {
+			refusal = w.faults[entries[0]]
+		}
+		if refusal == nil {
+			stride = max(stride, min(2*stride, longestStride))
+			continue
+		}
+		if err := w.remedy(ctx, entries[0], refusal); err != nil {
+			return err
+		}
+		entries, stride = entries[1:], max(done, 1)
+	}
+	return nil
+}
+
+// applyRun applies changes up to one that is refused, after which the transaction can go on.
+func (w *worker) applyRun(ctx context.Context, run []*trail.Entry) (done int, refusal, err error) {
+	if len(run) == 0 {
+		return 0, nil, nil
+	}
+	if done, refusal, err = w.try(ctx, run...); refusal == nil || done == 0 {
+		return done, refusal, err
+	}
+	if n, err := w.target.ApplyRows(ctx, run[:done]); err != nil {
+		return 0, nil, &recordError{entry: *run[n], err: err}
+	}
+	return done, refusal, nil
+}
+
+// try applies all of the changes. If rules may have a say about the one that fails, it
+// applies none, and returns that one's index and refusal.
+func (w *worker) try(ctx context.Context, entries ...*trail.Entry) (done int, refusal, err error) {
+	if w.rules.lenient {
+		if err := w.target.Savepoint(ctx); err != nil {
+			return 0, nil, err
+		}
+	}
+	if done, err = w.target.ApplyRows(ctx, entries); err == nil {
+		return done, nil, nil
+	}
+	if _, ruled := codeOf(err); ruled && w.rules.lenient && !final(ctx, err) {
+		if refusal, err = err, w.undo(ctx, err); err == nil {
+			return done, refusal, nil
+		}
+	}
+	return 0, nil, &recordError{entry: *entries[done], err: err}
+}
+
+// codeOf reports whether an error is about one record, and so may come before the rules.
+func codeOf(err error) (code mapping.ErrorCode, ruled bool) {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Code, true
+	}
+	if fault, ok := errors.AsType[*expr.Fault](err); ok {
+		return mapping.ErrorCode{Number: fault.Number}, true
+	}
+	return mapping.ErrorCode{NoRow: true}, errors.Is(err, ErrNoRow)
+}
+
+// recast returns another change to an entry's table, from the same place in the trail.
+func recast(e *trail.Entry, op change.Op, before, after change.Row) *trail.Entry {
+	other := *e
+	other.Op, other.Before, other.After, other.Attrs = op, before, after, nil
+	return &other
+}

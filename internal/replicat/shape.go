@@ -1,0 +1,142 @@
+package replicat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"strait/internal/change"
+	"strait/internal/event"
+	"strait/internal/expr"
+	"strait/internal/trail"
+	"strait/internal/transform"
+)
+
+// A shaper is a worker's part in carrying out the clauses of MAP statements.
+type shaper struct {
+	legs map[*change.Table]*transform.Leg
+	// sources are the entries that were shaped last, and faults their results that stand for an error.
+	sources []*trail.Entry
+	faults  map[*trail.Entry]error
+	// ending is the commit record of a transaction that is applied in pieces.
+	ending  trail.Entry
+	results []change.Record
+}
+
+func (w *worker) forgetCatalog() {
+	clear(w.legs)
+	w.target.ForgetCatalog()
+}
+
+// shape returns a batch's entries as the target is to get them. Each transaction still ends with a Last.
+func (w *worker) shape(ctx context.Context, b batch) ([]*trail.Entry, error) {
+	if w.sources, w.faults = b.entries, nil; !w.rules.shapes {
+		return b.entries, nil
+	}
+	shaped := batch{entries: make([]*trail.Entry, 0, len(b.entries))}
+	var header expr.Header
+	var ending *trail.Entry
+	for i, e := range b.entries {
+		if e.Table == nil || e.Op == change.OpMarker || w.rule(e).Shape.Plain() {
+			shaped.entries = append(shaped.entries, e)
+			continue
+		}
+		if ending == nil || ending.Serial != e.Serial {
+			ending = w.endingAfter(i)
+		}
+		header = headerOf(e, ending)
+		if err := w.addShaped(ctx, &shaped, e, &header); err != nil {
+			return nil, &recordError{entry: *e, err: err}
+		}
+	}
+	return shaped.entries, nil
+}
+
+// endingAfter returns the commit record that goes with one of the sources.
+func (w *worker) endingAfter(i int) *trail.Entry {
+	if n := slices.IndexFunc(w.sources[i:], func(e *trail.Entry) bool { return e.Last }); n >= 0 {
+		return w.sources[i+n]
+	}
+	return &w.ending
+}
+
+func headerOf(e, ending *trail.Entry) expr.Header {
+	return expr.Header{
+		CSN: ending.CSN, Time: ending.Time, XID: e.XID, Serial: e.Serial,
+		Seqno: uint32(e.At.Seqno), RBA: int64(e.At.RBA), First: e.First, Last: e.At == ending.At,
+	}
+}
+
+func (w *worker) addShaped(ctx context.Context, to *batch, e *trail.Entry, header *expr.Header) error {
+	leg, err := w.leg(ctx, e.Table)
+	if err != nil {
+		return err
+	}
+	w.results, err = leg.Apply(w.results[:0], &e.Record, header)
+	if _, isFault := errors.AsType[*expr.Fault](err); isFault && e.Op.ChangesRow() {
+		// It keeps its place among the table's changes, where the rules will meet it.
+		to.put(e).Record = change.Record{Op: e.Op, Loaded: e.Loaded, Table: leg.Table()}
+		if w.faults == nil {
+			w.faults = map[*trail.Entry]error{}
+		}
+		w.faults[to.last()] = err
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if len(w.results) == 0 && e.Last {
+		w.results = append(w.results, change.Record{Op: change.OpMarker, Time: e.Time})
+	}
+	for i, result := range w.results {
+		added := to.put(e)
+		added.Record, added.Last = result, e.Last && i == len(w.results)-1
+	}
+	return nil
+}
+
+// leg returns the compiled rule for a table that has its target's name.
+func (w *worker) leg(ctx context.Context, named *change.Table) (*transform.Leg, error) {
+	if leg := w.legs[named]; leg != nil {
+		return leg, nil
+	}
+	target, err := w.target.Describe(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	leg, err := w.compile(ctx, named, target)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range leg.Notes() {
+		note = fmt.Sprintf("Mapping %s to %s: %s.", named.From, named.Name, note)
+		if _, logged := w.noted.LoadOrStore(note, nil); !logged {
+			w.Log.Info(event.Schema, "%s", note)
+		}
+	}
+	if w.legs == nil {
+		w.legs = map[*change.Table]*transform.Leg{}
+	}
+	w.legs[named] = leg
+	return leg, nil
+}
+
+// keepsOrder reports whether a shaped table's changes must not be folded.
+func (w *worker) keepsOrder(table *change.Table) bool {
+	for _, leg := range w.legs {
+		if leg.Table() == table {
+			return leg.KeepOrder()
+		}
+	}
+	return false
+}
+
+// origin returns the entry that a shaped one came from, and its transaction's commit record.
+func (w *worker) origin(shaped *trail.Entry) (source, ending *trail.Entry) {
+	i, _ := slices.BinarySearchFunc(w.sources, shaped.At, func(e *trail.Entry, at trail.Position) int { return e.At.Compare(at) })
+	for w.sources[i].Table.Rule != shaped.Table.Rule {
+		i++
+	}
+	return w.sources[i], w.endingAfter(i)
+}

@@ -1,0 +1,81 @@
+package replicat
+
+import (
+	"context"
+	"time"
+
+	"strait/internal/change"
+	"strait/internal/control"
+	"strait/internal/trail"
+)
+
+// commitGrace is how long a commit that is under way may outlast a STOP. With it, the
+// position that a stopped group shows is exactly the target's.
+const commitGrace = 2 * time.Second
+
+func (w *worker) begin(ctx context.Context) error {
+	w.tally.Reset()
+	w.rules, w.changes, w.scans, w.linked = w.latestRules.Load(), 0, nil, false
+	return w.target.Begin(ctx)
+}
+
+// rollback is only for a transaction that is known not to have committed.
+func (w *worker) rollback(ctx context.Context) error {
+	if w.discarding {
+		if err := w.discards.TakeBack(); err != nil {
+			return err
+		}
+	}
+	w.discarding = false
+	return w.target.Rollback(ctx)
+}
+
+// count notes the work of a batch that has been applied as the shaped entries.
+func (w *worker) count(b batch, shaped []*trail.Entry) {
+	w.changes += b.changes
+	w.sources, w.faults = nil, nil // they would keep the batch in memory
+	for _, e := range shaped {
+		if w.tally.Add(&e.Record); e.Last {
+			w.tally.EndTransaction()
+		}
+		if (e.Op == change.OpUpdate || e.Op == change.OpDelete) && w.scans[e.Table] {
+			w.tally.Of(e.Table).Scanned++
+		}
+	}
+}
+
+func (w *worker) commitWhole(ctx context.Context, b batch, shaped []*trail.Entry) error {
+	w.count(b, shaped)
+	if err := w.commit(ctx, b.end()); err != nil || !w.Task || b.last().Op != change.OpLoadDone {
+		return err
+	}
+	return errTaskDone
+}
+
+func (w *worker) commit(ctx context.Context, to trail.Commit) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if w.discarding {
+		if err := w.discards.Seal(to); err != nil {
+			return err
+		}
+	}
+	lenient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })()
+	if err := w.target.Commit(lenient, w.applied, to); err != nil {
+		return err
+	}
+	if w.discarding {
+		w.discards.Confirm()
+	}
+	w.applied, w.discarding = to, false
+	w.Monitor.Count(&w.tally)
+	w.gauges.update(func(a *control.Apply) {
+		a.Batches++
+		a.Workers[w.id].Applied += w.changes
+	})
+	w.reached(to)
+	return nil
+}
