@@ -22,6 +22,9 @@ import (
 type Entry struct {
 	Serial change.Serial
 	CSN    change.CSN
+	XID    change.XID
+	// First and Last say where the record stands in its transaction.
+	First, Last bool
 	// File and At are the record's place in the trail.
 	File string
 	At   trail.Position

@@ -73,7 +73,10 @@ func (f *File) promise(l *line) error {
 		return errors.New("the discard file was sealed twice for one commit")
 	}
 	f.promised = true
-	return f.store(l)
+	if err := f.append(l); err != nil {
+		return err
+	}
+	return f.Sync()
 }
 
 // Confirm says that the commit has happened. If that cannot be written, the next call
@@ -93,19 +96,20 @@ func (f *File) TakeBack() error {
 	wrote, promised := f.written > f.kept, f.promised
 	f.buffer, f.tables, f.written, f.last, f.promised = nil, nil, f.kept, f.lastKept, false
 	if wrote && f.fail(f.file.Truncate(f.kept)) == nil && promised {
-		return f.sync() // or the seal could return after a power cut, and pass for a later commit's
+		return f.Sync() // or the seal could return after a power cut, and pass for a later commit's
 	}
 	return f.broken
 }
 
-// Note gives entries a state, durably. It may be called only between transactions.
+// Note gives entries a state, which is durable after Sync. It may be called only between transactions.
 func (f *File) Note(entries []Number, state State, note string) error {
 	if len(entries) == 0 {
 		return f.broken
 	}
-	err := f.store(&line{Outcome: &outcome{Spans(entries), state, note, now()}})
-	f.kept = f.written
-	return err
+	if f.append(&line{Outcome: &outcome{Spans(entries), state, note, now()}}) == nil && f.flush() == nil {
+		f.kept = f.written
+	}
+	return f.broken
 }
 
 // Index reads the file as it is now.
@@ -167,14 +171,6 @@ func (f *File) append(l *line) (err error) {
 	return f.fail(err)
 }
 
-// store adds a line, and makes the file durable.
-func (f *File) store(l *line) error {
-	if err := f.append(l); err != nil {
-		return err
-	}
-	return f.sync()
-}
-
 func (f *File) flush() error {
 	if f.broken != nil || len(f.buffer) == 0 {
 		return f.broken
@@ -187,8 +183,9 @@ func (f *File) flush() error {
 	return f.fail(err)
 }
 
-func (f *File) sync() error {
-	if err := f.flush(); err != nil {
+// Sync makes all that has been written durable.
+func (f *File) Sync() error {
+	if err := f.flush(); err != nil || f.file == nil {
 		return err
 	}
 	return f.fail(f.file.Sync())

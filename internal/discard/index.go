@@ -34,7 +34,10 @@ type Index struct {
 func Read(fsys vfs.FS, path string) (*Index, error) {
 	x, err := read(fsys, path, os.O_RDONLY, nil)
 	if _, damaged := errors.AsType[*damageError](err); damaged { // or its tail was taken back and written again meanwhile
-		return read(fsys, path, os.O_RDONLY, nil)
+		x, err = read(fsys, path, os.O_RDONLY, nil)
+	}
+	if err == nil && x.seal == nil {
+		x.Items = x.Items[:x.keptItems] // no commit can have covered the rest
 	}
 	return x, err
 }

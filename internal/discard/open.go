@@ -35,37 +35,55 @@ type Config struct {
 // Open settles the file by the target's checkpoint, which the caller holds and has not
 // moved since it claimed it. It creates nothing.
 func Open(c Config, id trail.ID, applied trail.Commit) (*File, error) {
-	c.Size = cmp.Or(c.Size, DefaultSize)
-	if err := c.finishPurge(); err != nil {
-		return nil, fmt.Errorf("find discard file %s: %w. Create its directory, or name another file with DISCARDFILE", c.Path, err)
-	}
-	committed := func(l *line) bool {
-		return l.Seal != nil && l.Seal.Trail == id && !l.Seal.isBeyond(applied) || l.Retry != nil && l.Retry.Trail == id && l.Retry.Count <= c.Retries
-	}
-	x, err := read(c.FS, c.Path, os.O_RDWR, committed)
+	f, x, err := open(c, id, applied)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{config: c, trail: id}
-	if x.size == 0 {
-		return f, x.Close()
-	}
-	if owner := x.header.Group; owner != c.Group {
-		return nil, errors.Join(fmt.Errorf("discard file %s belongs to group %s. Give each group a DISCARDFILE of its own", c.Path, owner), x.Close())
-	}
-	f.file = x.file
-	// Of a seal for another trail nothing can be learnt, and it is better kept than lost.
-	err = f.recover(x, committed(&line{Seal: x.seal, Retry: x.retry}) || x.seal != nil && x.seal.Trail != id)
-	if err == nil {
-		err = f.noteRewind(x, applied)
-	}
-	if err == nil && c.Purge {
+	if err = f.noteRewind(x, applied); err == nil && c.Purge {
 		err = f.purge(x)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// Settle is for one who will only move the checkpoint, after which it could no longer tell
+// whether the last seal counts. A move backwards leaves no mark yet, as it may be undone.
+func Settle(c Config, id trail.ID, applied trail.Commit) error {
+	f, _, err := open(c, id, applied)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func open(c Config, id trail.ID, applied trail.Commit) (*File, *Index, error) {
+	c.Size = cmp.Or(c.Size, DefaultSize)
+	if err := c.finishPurge(); err != nil {
+		return nil, nil, fmt.Errorf("find discard file %s: %w. Create its directory, or name another file with DISCARDFILE", c.Path, err)
+	}
+	committed := func(l *line) bool {
+		return l.Seal != nil && l.Seal.Trail == id && !l.Seal.isBeyond(applied) || l.Retry != nil && l.Retry.Trail == id && l.Retry.Count <= c.Retries
+	}
+	x, err := read(c.FS, c.Path, os.O_RDWR, committed)
+	if err != nil {
+		return nil, nil, err
+	}
+	f := &File{config: c, trail: id}
+	if x.size == 0 {
+		return f, x, x.Close()
+	}
+	if owner := x.header.Group; owner != c.Group {
+		return nil, nil, errors.Join(fmt.Errorf("discard file %s belongs to group %s. Give each group a DISCARDFILE of its own", c.Path, owner), x.Close())
+	}
+	f.file = x.file
+	// Of a seal for another trail nothing can be learnt, and it is better kept than lost.
+	err = f.recover(x, committed(&line{Seal: x.seal, Retry: x.retry}) || x.seal != nil && x.seal.Trail != id)
+	if err != nil {
+		return nil, nil, errors.Join(err, f.Close())
+	}
+	return f, x, nil
 }
 
 // recover cuts off the tail, or all of it but a promise that was kept.
@@ -83,10 +101,10 @@ func (f *File) recover(x *Index, kept bool) error {
 		return nil
 	}
 	// The cut comes first, so that no piece of the old tail can mix with what follows.
-	if f.fail(f.file.Truncate(f.written)) == nil && f.sync() == nil {
+	if f.fail(f.file.Truncate(f.written)) == nil && f.Sync() == nil {
 		f.Confirm()
 	}
-	return f.sync()
+	return f.Sync()
 }
 
 // noteRewind marks what a checkpoint that has moved backwards makes untrue.
@@ -113,7 +131,7 @@ func (f *File) noteRewind(x *Index, applied trail.Commit) error {
 		x.settle(&outcome{Entries: Spans(numbers), State: rewind.state, Time: now()}, nil)
 		f.config.Log.Warn(event.Discarded, "%d entries of %s are now marked as %s: %s.", len(numbers), x.path, rewind.state, rewind.note)
 	}
-	return nil
+	return f.Sync()
 }
 
 // successor is where a purge builds the new file. It is whole before the old one is moved.
@@ -176,7 +194,7 @@ func (f *File) carryOver(x *Index) error {
 		err, rest = f.carrySealed(x, rest[:n]), rest[n:]
 	}
 	if err == nil {
-		err = f.sync()
+		err = f.Sync()
 	}
 	f.kept = f.written
 	return err
