@@ -19,6 +19,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/mapping"
+	"strait/internal/neutral"
 	"strait/internal/release"
 	"strait/internal/retry"
 	"strait/internal/trail"
@@ -29,6 +30,10 @@ type Config struct {
 	Group  string
 	Trail  trail.Trail
 	Tables mapping.Selection
+	// Rules are the TABLE statements, whose clauses need Dialect, and SETENV's Env.
+	Rules   mapping.TableRules
+	Dialect func(change.Database) (neutral.Dialect, error)
+	Env     map[string]string
 	// InitialLoad copies a table's rows when it is first captured.
 	InitialLoad bool
 	// SpoolDir is where a source keeps transactions that it gets ahead of their commit.
@@ -44,6 +49,7 @@ type Config struct {
 // An Extract is one run of a capture group.
 type Extract struct {
 	Config
+	shaping
 	markers *markers
 	flushes chan struct{}
 
@@ -174,6 +180,9 @@ func (x *Extract) attach(ctx context.Context, source Source) error {
 	}
 	families := source.Families()
 	x.warnOfLate(late, families)
+	if err := x.prepareShapes(source.Database(), families); err != nil {
+		return err
+	}
 	if c.Task { // all its tables must come from one snapshot
 		c.Tables, c.Load = nil, nil
 	}
@@ -229,7 +238,11 @@ func (x *Extract) keepState(source Source) error {
 // write commits records as one transaction of Extract's own.
 func (x *Extract) write(csn change.CSN, records ...change.Record) error {
 	for i := range records {
-		if err := x.writer.Append(&records[i], 0); err != nil {
+		r, err := x.shape(&records[i], 0)
+		if r != nil {
+			err = x.writer.Append(r, 0)
+		}
+		if err != nil {
 			return err
 		}
 	}

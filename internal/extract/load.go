@@ -188,8 +188,12 @@ func (l *loader) writeChunk(ctx context.Context, table *change.Table, c *chunk) 
 	record, start := change.Record{Op: change.OpInsert, Loaded: true, Time: l.time, Table: table}, 0
 	for _, end := range c.ends {
 		record.After, start = c.rows[start:end], end
-		tally.Add(&record)
-		if err := l.writer.Append(&record, 0); err != nil {
+		shaped, err := l.shape(&record, 0)
+		if shaped != nil {
+			tally.Add(shaped)
+			err = l.writer.Append(shaped, 0)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -35,6 +35,10 @@ func (s *sink) Append(r *change.Record, xid change.XID) error {
 	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
 		return nil
 	}
+	r, err := s.shape(r, xid)
+	if r == nil {
+		return err
+	}
 	s.tally.Add(r)
 	return s.writer.Append(r, xid)
 }
@@ -50,7 +54,7 @@ func (s *sink) Marker(token string, time change.Timestamp) error {
 	return s.writer.Append(&change.Record{Op: change.OpMarker, Time: time}, 0)
 }
 
-func (s *sink) NeedsTime() bool { return s.skipBefore != 0 }
+func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.evaluates }
 
 func (s *sink) Date(time change.Timestamp) { s.writer.Date(time) }
 

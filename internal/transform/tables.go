@@ -143,7 +143,7 @@ func (t *Tables) create(r *change.Record) (*change.Record, error) {
 	if len(outline.Columns) == len(b.Outline.Columns) && len(outline.ForeignKeys) == len(b.Outline.ForeignKeys) {
 		return r, nil
 	}
-	b.Outline, b.Needs, b.BeforeRows, b.AfterRows, b.AfterLoad = outline, nil, nil, nil, nil
+	b.Outline, b.BeforeRows, b.AfterRows, b.AfterLoad = outline, nil, nil, nil
 	body, err := json.Marshal(b)
 	if err != nil {
 		return nil, err
