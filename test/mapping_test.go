@@ -152,7 +152,7 @@ func TestMapIntoAMergedTableRefusesTruncate(t *testing.T) {
 	p.syncOnce()
 	p.source.Exec(`INSERT INTO east VALUES (1); INSERT INTO west VALUES (2)`)
 	p.source.Exec(`TRUNCATE east`)
-	p.requireFailure(p.strait(p.syncArgs("--once")...), "TRUNCATE to table public.everywhere", "came from public.east")
+	p.requireFailure(p.strait(p.syncArgs("--once")...), "TRUNCATE to table public.everywhere", "table public.east was truncated", "ONRELOAD")
 	p.requireOnTarget(`SELECT string_agg(id::text, ' ' ORDER BY id) FROM everywhere`, "1 2")
 }
 

@@ -11,6 +11,8 @@ import (
 	"strait/internal/event"
 	"strait/internal/mapping"
 	"strait/internal/neutral"
+	"strait/internal/retry"
+	"strait/internal/transform"
 )
 
 // create carries out an OpCreate. Outlines come first, so the engine then finds those tables there,
@@ -23,10 +25,9 @@ func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &blueprint); err != nil {
 		return fmt.Errorf("the table's blueprint is unreadable: %w", err)
 	}
-	sameEngine := b.source.Engine == b.target.Engine
-	native := sameEngine && len(blueprint.BeforeRows) > 0
+	native := b.source.Engine == b.target.Engine && len(blueprint.BeforeRows) > 0
 	for _, at := range placements(&blueprint, b.Maps, b.source.DefaultSchema) {
-		if shape := shapeOf(b.Maps, at); native && shape.KeepsColumns() && len(shape.Key) == 0 && !shape.History() {
+		if native && !reshapes(shapeOf(b.Maps, at)) {
 			continue
 		}
 		if err := b.createOutlined(ctx, &blueprint, at); err != nil {
@@ -39,9 +40,24 @@ func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	return nil
 }
 
+// reshapes reports whether a rule's table has other columns or keys than the source's.
+func reshapes(s mapping.Shape) bool { return !s.KeepsColumns() || len(s.Key) > 0 || s.History() }
+
 func (b *bridge) createOutlined(ctx context.Context, blueprint *change.Blueprint, at *change.Table) (err error) {
-	outline := place(blueprint, at, b.Maps, b.source.DefaultSchema)
-	if b.source.Engine == b.target.Engine {
+	outline, shape := place(blueprint, at, b.Maps, b.source.DefaultSchema), shapeOf(b.Maps, at)
+	sameEngine := b.source.Engine == b.target.Engine
+	if sameEngine || reshapes(shape) {
+		// A table that the user has made needs no outline, and the rule may allow none.
+		if _, err := b.inner.Describe(ctx, at); err == nil || retry.IsTransient(err) {
+			return err
+		}
+	}
+	if reshapes(shape) {
+		if outline, err = transform.Outline(shape, outline); err != nil {
+			return err
+		}
+	}
+	if sameEngine {
 		outline.Needs = blueprint.Needs
 	}
 	b.admitNulls(&outline)
@@ -77,7 +93,7 @@ func place(blueprint *change.Blueprint, at *change.Table, maps mapping.Maps, def
 	o := blueprint.Outline
 	o.Name, o.Shared, o.ForeignKeys, o.Columns, o.LeftOut = at.Family(), shares(maps, at), nil, slices.Clone(o.Columns), slices.Clone(o.LeftOut)
 	for _, k := range blueprint.Outline.ForeignKeys {
-		switch placed, leftOut := PlaceForeignKey(k, o.Name, Parents(maps, defaultSchema, &change.Table{Name: k.Parent})); {
+		switch placed, leftOut := PlaceForeignKey(k, o.Name, Parents(maps, defaultSchema, &change.Table{Name: k.Parent}, k.ParentColumns...)); {
 		case o.Shared:
 			o.LeftOut = append(o.LeftOut, "foreign key "+k.Name+", as "+IsShared)
 		case leftOut != "":
@@ -108,10 +124,10 @@ func Shared(maps mapping.Maps, defaultSchema string, source *change.Table, as ch
 	return slices.ContainsFunc(maps.Targets(defaultSchema, source), func(t *change.Table) bool { return t.Name == as && shares(maps, t) })
 }
 
-// Parents returns those of a table's targets that a foreign key can refer to, as they get just its rows and columns.
-func Parents(maps mapping.Maps, defaultSchema string, source *change.Table) (names []change.TableName) {
+// Parents returns those of a table's targets that a foreign key can refer to by some columns, or if none are given by any.
+func Parents(maps mapping.Maps, defaultSchema string, source *change.Table, columns ...string) (names []change.TableName) {
 	for _, t := range maps.Targets(defaultSchema, source) {
-		if s := shapeOf(maps, t); !t.Merged && s.KeepsColumns() && len(s.Key)+len(s.Filters) == 0 && s.Switches == (mapping.Switches{}) {
+		if s := shapeOf(maps, t); !t.Merged && transform.CanBeReferred(s, columns) && (len(columns) > 0 || s.KeepsColumns()) {
 			names = append(names, t.Name)
 		}
 	}

@@ -27,6 +27,7 @@ var (
 	// rowNumbers are the errors of one row whose SQLSTATE does not say so.
 	rowNumbers = []uint16{
 		truncated, noDefault, wrongValue, 1300, 1411, 1977, 3854, 3988, // a value or a character
+		nullRefused, 1263, 1264, 1292, 1365, 1406, 1441, // the same, as warnings, which have none
 		1118, 1526, 1591, 1748, // a row too large, or without a partition
 		3037, 3643, 3819, // a geometry, its SRID, a check
 		1172, 1242, 1339, 1643, 1644, // a trigger's query, CASE or SIGNAL
@@ -35,6 +36,15 @@ var (
 
 func refusal(number int, sqlState string, err error) error {
 	return &replicat.Refusal{Code: mapping.ErrorCode{SQLState: sqlState, Number: number}, Err: err}
+}
+
+// warned does not wrap the warning, so that it is never taken for the error of the same number.
+func warned(warning *mydb.Error) error {
+	err := errors.New("the target would not keep a value as it is: " + warning.Error())
+	if aboutRow(warning) {
+		return refusal(int(warning.Number), warningState, err)
+	}
+	return err
 }
 
 func aboutRow(e *mydb.Error) bool {

@@ -3,6 +3,7 @@ package apply
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/mapping"
 	"strait/internal/replicat"
+	"strait/internal/retry"
 )
 
 // mostParked is in bytes.
@@ -130,10 +132,16 @@ func (t *Target) park(ctx context.Context, r *change.Record, duplicate error) er
 	if t.parked.put(parked); t.parked.bytes <= mostParked {
 		return nil
 	}
-	if err := t.unpark(ctx, true); err != nil || t.parked.bytes <= mostParked/2 {
+	// These errors are not this row's, so they wrap none that could be taken for its refusal.
+	switch err := t.unpark(ctx, true); {
+	case retry.IsTransient(err):
 		return err
+	case err != nil:
+		return errors.New(err.Error())
+	case t.parked.bytes <= mostParked/2:
+		return nil
 	}
-	return fmt.Errorf("%w, and too many such rows wait for the end of the transaction. If the source's constraint is deferred, drop that unique index on the target", duplicate)
+	return errors.New(duplicate.Error() + ", and too many such rows wait for the end of the transaction. If the source's constraint is deferred, drop that unique index on the target")
 }
 
 // lift deletes a row, and keeps those of its values that the source did not send.

@@ -139,8 +139,7 @@ func (p *pipeline) readOutcome(ctx context.Context, results *sql.Rows, s *statem
 			return err
 		}
 		if !s.excuses(&warning) {
-			// It is not wrapped, so that it is never taken for the error of the same number.
-			return refusal(int(warning.Number), warningState, fmt.Errorf("the target would not keep a value as it is: %s", warning.Error()))
+			return warned(&warning)
 		}
 	}
 	if !results.NextResultSet() || !results.Next() {
