@@ -94,6 +94,7 @@ func printStatuses(statuses []control.Status) {
 		c := s.Counts
 		line("Counts", "%s inserts, %s updates, %s deletes, %s truncates in %s transactions; %s rows loaded",
 			commas(c.Inserts), commas(c.Updates), commas(c.Deletes), commas(c.Truncates), commas(c.Transactions), commas(c.Loaded))
+		printRemedies(s, line)
 		if s.Load != nil {
 			line("Load", "%d of %d tables, %s of about %s rows", s.Load.TablesDone, s.Load.Tables, commas(s.Load.Rows), commas(s.Load.RowsEstimated))
 		}

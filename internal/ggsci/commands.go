@@ -191,9 +191,9 @@ func runCommands() []command {
 			summary: "Shows running groups' counts by table. Loaded rows count as inserts. RESET starts LATEST anew."},
 		{name: "SEND", takes: groups, run: (*s).send,
 			options: slices.Concat(flags(requests...), stats,
-				refused("a collision always stops the Replicat. Mend the target, or use START with SKIPTRANSACTION", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS"),
+				alike(option{takes: someTables}, collisionRequests...),
 				refused("the source itself keeps open transactions until they commit, so look for them there", "SHOWTRANS", "SKIPTRANS", "FORCETRANS")),
-			summary: "Sends one request to running groups. REPORT writes their counts to their reports, and ROLLOVER starts an Extract's next file."},
+			summary: "Sends one request to running groups. REPORT writes their counts to their reports, and ROLLOVER starts an Extract's next file. " + collisionSummary},
 	}
 }
 

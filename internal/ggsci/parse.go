@@ -50,7 +50,9 @@ func (c call) path(option string) string { return unquotePath(c.given[option].wo
 func (c call) wild() bool                { return strings.ContainsAny(c.groups.Name, "*?") }
 
 // changesGroup tells the forms of SEND and STATS that are audited from those that only ask.
-func (c call) changesGroup() bool { return len(c.among("STOP", "FORCESTOP", "ROLLOVER", "RESET")) > 0 }
+func (c call) changesGroup() bool {
+	return len(c.among("STOP", "FORCESTOP", "ROLLOVER", "RESET", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS")) > 0
+}
 
 // parse reads one whole command. It only reads: nothing is run or opened.
 func parse(text string) (call, error) {
@@ -209,7 +211,7 @@ func (c *call) parseOption(words []string) (rest []string, err error) {
 	}
 	var v value
 	switch words = words[1:]; {
-	case o.takes == "":
+	case o.takes == "", o.takes == someTables && (len(words) == 0 || c.option(words[0]) != nil):
 	case len(words) == 0:
 		return nil, fmt.Errorf("%s needs a value: %[1]s %s", o.name, o.takes)
 	case o.takes == moment:

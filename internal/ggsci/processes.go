@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"strait/internal/change"
@@ -165,11 +166,14 @@ func (s *interpreter) lag(ctx context.Context, c call) error {
 }
 
 func (s *interpreter) send(ctx context.Context, c call) error {
+	requests := slices.Concat(requests, collisionRequests)
 	given := c.among(requests...)
 	if len(given) != 1 || len(c.given) > 1 && !c.has("STATS") {
 		return fmt.Errorf("SEND takes one request: %s. Only STATS has options", either(requests))
 	}
 	switch request := given[0]; request {
+	case "HANDLECOLLISIONS", "NOHANDLECOLLISIONS":
+		return s.sendCollisions(ctx, c, request)
 	case "GETLAG":
 		return s.lag(ctx, c)
 	case "STATS":

@@ -117,6 +117,7 @@ func (p *printer) counts(tables []control.TableStats, period control.Period, rat
 		sum.Updates += c.Updates
 		sum.Deletes += c.Deletes
 		sum.Truncates += c.Truncates
+		sum.Discards += c.Discards
 	}
 	scale := cmp.Or(float64(rate.per)/float64(max(elapsed, time.Second)), 1)
 	total := func(what string, n int64) { p.line("        %-35s%20.2f", "Total "+what+rate.name, float64(n)*scale) }
@@ -127,6 +128,7 @@ func (p *printer) counts(tables []control.TableStats, period control.Period, rat
 	if sum.Truncates > 0 {
 		total("truncates", sum.Truncates)
 	}
-	total("discards", 0)
+	total("discards", sum.Discards)
 	total("operations", sum.Changes())
+	totalsOfRules(tables, period, total)
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"strings"
 	"time"
 
 	"strait/internal/control"
@@ -28,8 +29,8 @@ func (r *run) reportStatistics() {
 	r.log.Print("Report at %s (activity since %s)", time.Now().Format(time.DateTime), stats.Since[control.Total].Format(time.DateTime))
 	for _, table := range stats.Tables {
 		c := table.Counts[control.Total]
-		r.log.Print("From table %s to %s: %d inserts, %d updates, %d deletes, %d truncates, %d rows loaded",
-			table.Source, table.Target, c.Inserts, c.Updates, c.Deletes, c.Truncates, c.Loaded)
+		r.log.Print("From table %s to %s: %d inserts, %d updates, %d deletes, %d truncates, %d rows loaded%s",
+			table.Source, table.Target, c.Inserts, c.Updates, c.Deletes, c.Truncates, c.Loaded, strings.TrimSuffix("; "+c.Remedies(), "; "))
 	}
 	r.log.Print("")
 }

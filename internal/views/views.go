@@ -149,12 +149,11 @@ func receiverState(r control.Receiver) string {
 }
 
 func tableRows(all []replicat) (rows []row) {
-	const none = int64(0) // there are no rules for collisions or errors to count
 	for _, r := range all {
 		for _, t := range r.tables {
 			c := t.Counts[control.Total]
 			rows = append(rows, r.row(t.Source.Schema, t.Source.Name, t.Target.Schema, t.Target.Name,
-				c.Inserts+c.Loaded, c.Updates, c.Deletes, none, none, none, none, none, c.Waited))
+				c.Inserts+c.Loaded, c.Updates, c.Deletes, c.InsertCollisions, c.UpdateCollisions(), c.DeleteCollisions, c.Discards+c.Exceptions, c.Ignored, c.Waited))
 		}
 	}
 	return rows
