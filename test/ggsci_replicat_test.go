@@ -147,6 +147,6 @@ func TestGGSCISkipsTheTransactionThatFails(t *testing.T) {
 
 	c.run(skip).says("Skipping the transaction with CSN", "public.a", "public.b", "4711", "saved in", "APP1.dsc", "REPLICAT APP1 starting")
 	c.requireRows("a", "1 3")
-	answer{t, c.read("dirrpt/APP1.dsc")}.says("REPLICAT APP1 skipped the transaction", "public.a", "public.b", "4711")
+	answer{t, c.mustStrait("discards").Stdout}.says("WAITING", "public.a", "skipped by SKIPTRANSACTION", "public.b", "4711")
 	c.refuse("STOP app1", skip).says("no whole transaction to skip")
 }

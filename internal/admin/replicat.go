@@ -160,8 +160,7 @@ func (o Operator) current(ctx context.Context, g group.Group) (replicat.Checkpoi
 		return c, fmt.Errorf("the checkpoint table must change too, and cannot be reached: %w", err)
 	}
 	a.Close()
-	c.At, c.Skip = a.Applied, a.Skip
-	return c, nil
+	return g.ReplicatCheckpoint().Load() // attaching has brought it up to date
 }
 
 // move takes a group from one checkpoint to another, in its file and on its target.

@@ -31,6 +31,8 @@ const (
 	// These are for a Replicat. The argument is a pattern of source tables, or empty for all.
 	HandleCollisions   Order = "handlecollisions"
 	NoHandleCollisions Order = "nohandlecollisions"
+	// Discards is for a Replicat too, with a replicat.DiscardOrder as JSON. It returns when that has been carried out.
+	Discards Order = "discards"
 )
 
 type nothing struct{}

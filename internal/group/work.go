@@ -155,6 +155,7 @@ func (r *run) prepareReplicat() (work func(context.Context) error, err error) {
 		return nil, err
 	}
 	r.takeCollisionOrders(apply)
+	r.takeDiscardOrders(apply)
 	limitHeap(r.Params.Replicat.Tuning.Pool)
 	return apply.Run, nil
 }

@@ -22,6 +22,8 @@ type Checkpoint struct {
 	Trail string       `json:"trail"`
 	At    trail.Commit `json:"at"`
 	Skip  Skip         `json:"skip,omitzero"`
+	// Retries is a copy of the target's count; see Skip.
+	Retries int64 `json:"retries,omitempty"`
 	// TrailID and Target are empty until they have first been seen.
 	TrailID trail.ID        `json:"trail_id"`
 	Target  change.Database `json:"target"`
@@ -95,12 +97,17 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 	}
 	r.epoch, a.held.Epoch = a.Epoch, a.Epoch
 	// The checkpoint says which discards count, before anything moves it.
-	discards := r.Discards
-	discards.Group, discards.Log, discards.Purge = r.Group, r.Log, discards.Purge && !adopt
-	if r.discards, err = discard.Open(discards, id, a.Applied); err != nil {
+	r.mu.Lock()
+	r.file.Retries, a.Skip.Retries = a.Skip.Retries, 0
+	r.mu.Unlock()
+	if adopt || !file.Claimed {
+		err = discard.Settle(a.discardConfig(), id, a.Applied)
+	} else {
+		r.discards, err = discard.Open(a.discardConfig(), id, a.Applied)
+	}
+	if err != nil {
 		return err
 	}
-	r.Discards.Purge = false // once in a run
 	switch {
 	case file.Claimed && a.Applied.Serial < file.At.Serial:
 		r.Log.Warn(event.Repositioning, "The target has lost transactions %d to %d, as after a failover or restore. Applying them again from %s.",
@@ -122,6 +129,11 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 	}
 	if err := a.findPlace(ctx); err != nil && !adopt {
 		return err
+	}
+	if r.discards == nil && !adopt {
+		if r.discards, err = discard.Open(a.discardConfig(), id, a.Applied); err != nil {
+			return err
+		}
 	}
 	r.reached(a.Applied)
 	return r.save(func(c *Checkpoint) { c.TrailID, c.Target, c.Claimed, c.Skip = id, a.target.Database(), true, a.Skip })
@@ -196,7 +208,9 @@ func (a *Attachment) store(ctx context.Context, to trail.Commit, skip Skip) erro
 	if err := a.target.Begin(ctx); err != nil {
 		return err
 	}
-	if err := a.target.SetSkip(ctx, skip); err != nil {
+	stored := skip
+	stored.Retries = a.r.checkpoint().Retries
+	if err := a.target.SetSkip(ctx, stored); err != nil {
 		return err
 	}
 	if err := a.target.Commit(ctx, a.Applied, to); err != nil {

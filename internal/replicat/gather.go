@@ -18,6 +18,8 @@ type gatherer struct {
 	*feed
 	// mostRecords is what a transaction may have, unless it is part of a load.
 	mostRecords int
+	// orders are looked at between batches, and at least twice a second while there are none.
+	orders chan queuedOrder
 	// failure ended the last batch, and is reported in place of the next.
 	failure error
 	// lastRecords is the size of the last batch.
@@ -30,6 +32,9 @@ type gatherer struct {
 func (g *gatherer) gather(ctx context.Context, limit size, room int) (whole batch, full bool, err error) {
 	if g.failure != nil {
 		return whole, false, g.failure
+	}
+	if len(g.orders) > 0 {
+		return whole, false, errOrdered
 	}
 	var b batch
 	var e trail.Entry
@@ -56,6 +61,8 @@ func (g *gatherer) gather(ctx context.Context, limit size, room int) (whole batc
 			continue
 		case errors.Is(err, trail.ErrCaughtUp) && len(whole.entries) > 0:
 			return stop(err)
+		case errors.Is(err, trail.ErrCaughtUp) && len(g.orders) > 0:
+			return stop(errOrdered)
 		case errors.Is(err, trail.ErrCaughtUp):
 			if err := g.wait(ctx); err != nil {
 				return batch{}, false, err

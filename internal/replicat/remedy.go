@@ -105,7 +105,7 @@ func (w *worker) setAside(ctx context.Context, source *trail.Entry, action mappi
 		counts.Discards++
 	}
 	d := discard.Entry{
-		Serial: source.Serial, CSN: ending.CSN, File: w.Trail.File(source.At.Seqno), At: source.At,
+		Serial: source.Serial, CSN: ending.CSN, XID: source.XID, First: source.First, Last: source.At == ending.At, File: w.Trail.File(source.At.Seqno), At: source.At,
 		Target: source.Table.Name, Rule: source.Table.Rule, Code: code, Error: refusal.Error(), Record: source.Record, Whole: w.doomed != nil,
 	}
 	d.Record.Table, d.Record.Time, w.discarding = source.Table.Source, ending.Time, true

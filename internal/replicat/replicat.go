@@ -60,6 +60,7 @@ type Replicat struct {
 	troubled              sync.Map
 	latestRules           atomic.Pointer[rules]
 	collisions, discarded dwindling
+	orders                chan queuedOrder
 
 	// These belong to the present connection.
 	site     transform.Site
@@ -75,6 +76,7 @@ func New(config Config) (r *Replicat, err error) {
 	t := config.Tuning
 	r = &Replicat{
 		Config: config,
+		orders: make(chan queuedOrder, 1),
 		tuner:  tuner{workers: t.Workers, fewest: t.FewestWorkers, most: t.MostWorkers},
 		gauges: &gauges{figures: control.Apply{MostWorkers: t.MostWorkers, PoolSize: int64(t.Pool), Spent: map[control.Activity]time.Duration{}}},
 	}
@@ -168,6 +170,7 @@ func (r *Replicat) session(ctx context.Context) error {
 		return err
 	}
 	defer a.Close()
+	r.Discards.Purge = false // once in a run
 	r.Monitor.Update(func(s *control.Status) { s.Retrying = "" })
 	if err := a.skip(ctx); err != nil {
 		return err
@@ -182,7 +185,10 @@ func (r *Replicat) session(ctx context.Context) error {
 		return err
 	}
 	routes := newRoutes(r.Maps, a.Source, a.target.Database(), r.met.meet)
-	if err := r.prepareRules(ctx, a, routes); err != nil {
+	if err := r.findSite(a); err != nil {
+		return err
+	}
+	if err := (&worker{Replicat: r, target: a.target}).checkRules(ctx); err != nil {
 		return err
 	}
 	reader, err := r.Trail.Follow(a.Applied)
@@ -194,21 +200,19 @@ func (r *Replicat) session(ctx context.Context) error {
 	r.gauges.update(func(figures *control.Apply) { figures.Receiver.CSN = a.Applied.CSN })
 	s := &scheduler{
 		Replicat: r, read: a.Applied, crew: newCrew(r, a.target, a.join),
-		batches: &gatherer{feed: f, mostRecords: min(r.Tuning.EagerSize, cmp.Or(r.Tuning.SplitRecords, r.Tuning.EagerSize))},
+		batches: &gatherer{feed: f, orders: r.orders, mostRecords: min(r.Tuning.EagerSize, cmp.Or(r.Tuning.SplitRecords, r.Tuning.EagerSize))},
 		queue:   &queue{pool: r.Tuning.Pool, gauges: r.gauges},
 	}
 	return s.run(ctx)
 }
 
-// prepareRules checks the MAP statements.
-func (r *Replicat) prepareRules(ctx context.Context, a *Attachment, routes *routes) (err error) {
-	r.site = transform.Site{Source: a.Source, Group: r.Group, Env: r.Env, Maps: routes.maps}
-	if r.Dialect != nil {
-		if r.site.Dialect, err = r.Dialect(a.Source); err != nil {
-			return err
-		}
+// findSite tells the MAP statements where they run.
+func (r *Replicat) findSite(a *Attachment) (err error) {
+	r.site = transform.Site{Source: a.Source, Group: r.Group, Env: r.Env, Maps: r.Maps}
+	if r.site.Maps.TargetSchema = a.target.Database().DefaultSchema; r.Dialect != nil {
+		r.site.Dialect, err = r.Dialect(a.Source)
 	}
-	return (&worker{Replicat: r, target: a.target}).checkRules(ctx)
+	return err
 }
 
 // taskIsDone reports whether an earlier run finished the trail's last load.

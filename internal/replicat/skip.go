@@ -18,6 +18,9 @@ type Skip struct {
 	AtCSN    change.CSN       `json:"at_csn,omitempty"`    // the first to apply
 	AfterCSN change.CSN       `json:"after_csn,omitempty"` // the last to pass over
 	Before   change.Timestamp `json:"before,omitempty"`
+	// Retries is no threshold, and is set only on the way to and from a Target. It counts
+	// the commits that have applied discards again, and is stored by each of them.
+	Retries int64 `json:"retries,omitempty"`
 }
 
 func (s Skip) String() string {
