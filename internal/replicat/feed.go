@@ -34,7 +34,7 @@ func (f *feed) next(e *trail.Entry) error {
 		f.xid = e.XID
 	}
 	e.XID = f.xid
-	if err := f.routes.checkCascade(e); err != nil {
+	if err := f.routes.checkRecord(e); err != nil {
 		return fmt.Errorf("cannot apply the record at %s: %w", f.trail.Describe(e.At), err)
 	}
 	return nil

@@ -15,6 +15,8 @@ type routes struct {
 	defaultSchema string
 	// meet is told of each new definition.
 	meet func(*change.Table)
+	// check, if set, says what is wrong with a table's rules taken together.
+	check func(*change.Table) error
 
 	byName    map[change.TableName]*route
 	byAddress map[*change.Table]*route
@@ -26,6 +28,7 @@ type route struct {
 	targets []*change.Table
 	// lostCascade says why the table's cascades cannot be followed, if they cannot.
 	lostCascade error
+	refusal     error // from check
 }
 
 func newRoutes(maps mapping.Maps, source, target change.Database, meet func(*change.Table)) *routes {
@@ -46,7 +49,10 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 	known := r.byName[source.Name]
 	if known == nil || !reflect.DeepEqual(known.source, source) {
 		mapped := func(name change.TableName) bool { return len(r.maps.Names(r.defaultSchema, name)) > 0 }
-		known = &route{source, r.maps.Targets(r.defaultSchema, source), mapping.LostCascade(source, mapped)}
+		known = &route{source, r.maps.Targets(r.defaultSchema, source), mapping.LostCascade(source, mapped), nil}
+		if r.check != nil {
+			known.refusal = r.check(source)
+		}
 		r.byName[source.Name] = known
 		r.noteMerges(known)
 		r.meet(source)
@@ -55,13 +61,20 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 	return known.targets
 }
 
-// checkCascade fails for a record whose cascade would miss rows that are mapped.
-func (r *routes) checkCascade(e *trail.Entry) error {
-	if e.Table == nil || !e.Attrs.Has(change.AttrCascades) {
+// checkRecord fails for a record whose table's rules are refused, or whose cascade would miss rows that are mapped.
+func (r *routes) checkRecord(e *trail.Entry) error {
+	if e.Table == nil {
 		return nil
 	}
-	r.targets(e.Table)
-	return r.byAddress[e.Table].lostCascade
+	known := r.byAddress[e.Table]
+	if known == nil {
+		r.targets(e.Table)
+		known = r.byAddress[e.Table]
+	}
+	if known.refusal == nil && e.Attrs.Has(change.AttrCascades) {
+		return known.lostCascade
+	}
+	return known.refusal
 }
 
 // noteMerges finds the merges that the MAP statements alone do not show.
