@@ -188,7 +188,11 @@ func TestUndoFailsWhereATriggerLeavesRowsBehind(t *testing.T) {
 	s.exec("CREATE TABLE t (id int)", "CREATE TABLE audit (id int) ENGINE = MyISAM", "CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (1)")
 	l := s.open("G")
 	s.stops(l.transact(func(ctx context.Context) error {
-		s.check(errors.Join(l.Savepoint(ctx), l.ApplySets(ctx, set(s.computed("t", "id integer"), change.OpInsert, "1"))))
+		err := errors.Join(l.Savepoint(ctx), l.ApplySets(ctx, set(s.computed("t", "id integer"), change.OpInsert, "1")))
+		if !mysql.MariaDB() { // with GTIDs, MySQL itself refuses
+			return err
+		}
+		s.check(err)
 		return l.Undo(ctx)
 	}))
 }

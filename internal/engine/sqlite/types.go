@@ -80,11 +80,13 @@ func (c column) taking(source change.Column) change.Column {
 	case realAffinity:
 		to = asReal
 	case numericAffinity:
-		if !from.Array && from.Kind == change.Integer {
+		switch {
+		case from.Array:
+		case from.Kind == change.Integer:
 			to = asInteger
-		} else if !from.Array && from.Kind == change.Decimal {
+		case from.Kind == change.Decimal:
 			to = asNumber
-		} else if source.Neutral && from.Kind == change.String {
+		case from.Kind == change.String && source.Neutral:
 			to = asLiteral
 		}
 	case noAffinity:
