@@ -76,6 +76,9 @@ func (w *worker) checkRules(ctx context.Context) error {
 }
 
 func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
+	if err := transform.CheckRoutes(source, w.site); err != nil {
+		return err
+	}
 	for _, named := range w.site.Maps.Targets(w.site.Source.DefaultSchema, source) {
 		rule := &w.Maps.Maps[named.Rule]
 		if rule.Shape.Plain() {

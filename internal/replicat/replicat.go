@@ -188,6 +188,9 @@ func (r *Replicat) session(ctx context.Context) error {
 	if err := r.findSite(a); err != nil {
 		return err
 	}
+	if r.latestRules.Load().shapes { // plain rules cannot be at odds
+		routes.check = func(source *change.Table) error { return transform.CheckRoutes(source, r.site) }
+	}
 	if err := (&worker{Replicat: r, target: a.target}).checkRules(ctx); err != nil {
 		return err
 	}

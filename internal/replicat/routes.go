@@ -63,7 +63,7 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 
 // checkRecord fails for a record whose table's rules are refused, or whose cascade would miss rows that are mapped.
 func (r *routes) checkRecord(e *trail.Entry) error {
-	if e.Table == nil {
+	if e.Table == nil || r.check == nil && !e.Attrs.Has(change.AttrCascades) {
 		return nil
 	}
 	known := r.byAddress[e.Table]

@@ -93,7 +93,22 @@ func (w *worker) addShaped(ctx context.Context, to *batch, e *trail.Entry, heade
 		added := to.put(e)
 		added.Record, added.Last = result, e.Last && i == len(w.results)-1
 	}
+	if e.Op == change.OpUpdate && len(w.results) == 1 && w.results[0].Op == change.OpDelete {
+		deleteFirst(to.entries)
+	}
 	return nil
+}
+
+// deleteFirst is for an update that takes a row out of one rule's filter, and into that of an earlier
+// rule with the same target. The delete, which is the last entry, changes places with the insert.
+func deleteFirst(entries []*trail.Entry) {
+	last := len(entries) - 1
+	for i, deleted := last-1, entries[last]; i >= 0 && entries[i].At == deleted.At; i-- {
+		if e := entries[i]; e.Op == change.OpInsert && e.Table.Name == deleted.Table.Name {
+			e.First, deleted.First, e.Last, deleted.Last = deleted.First, e.First, deleted.Last, e.Last
+			entries[i], entries[last], last = deleted, e, i
+		}
+	}
 }
 
 // leg returns the compiled rule for a table that has its target's name.
