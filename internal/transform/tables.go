@@ -25,6 +25,7 @@ type Tables struct {
 type compiled struct {
 	source *change.Table
 	leg    *Leg // nil if the table's rule is plain
+	whole  bool // some version of the table has had whole before images
 }
 
 // NewTables prepares the rules. known are the parts of a Header that Apply will be given.
@@ -49,10 +50,18 @@ func (t *Tables) leg(table *change.Table) (*Leg, error) {
 		return known.leg, nil
 	}
 	leg, err := t.compile(table)
+	if known := t.legs[table.Name]; err != nil && known.whole && !table.FullBefore {
+		// These changes are from before the source was told to log whole rows. Only those that lack a value fail.
+		mended := *table
+		mended.FullBefore = true
+		if leg, err = t.compile(&mended); leg != nil {
+			leg.table.FullBefore = len(leg.table.Key) == 0
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the TABLE statement for %s: %w", table.Name, err)
 	}
-	t.legs[table.Name] = compiled{table, leg}
+	t.legs[table.Name] = compiled{table, leg, table.FullBefore || t.legs[table.Name].whole}
 	return leg, nil
 }
 
