@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"strait/internal/change"
 	"strait/internal/expr"
@@ -165,6 +166,11 @@ func (l *Leg) untouched(c *column) bool {
 	return len(c.uses) > 0
 }
 
+// lacksInput reports whether a column reads a value that the record does not have.
+func (l *Leg) lacksInput(c *column) bool {
+	return l.unsent(c.uses, true) >= 0 || slices.ContainsFunc(c.uses, func(u expr.Use) bool { return len(l.image(u.Image)) == 0 })
+}
+
 func (l *Leg) value(c *column) (change.Value, error) {
 	if c.program != nil {
 		return c.program.Eval(&l.in)
@@ -201,7 +207,8 @@ func (l *Leg) newRow(whole bool) (change.Row, error) {
 			if column := l.unsent(c.uses, false); column >= 0 && (!whole || !l.lenient) {
 				return nil, l.notCarried(l.describe(i), column)
 			}
-			if whole || c.locates {
+			// What stays absent in an insert is left to the target's default, as the expression asks.
+			if c.locates && !l.shape.History() || whole && l.lacksInput(c) {
 				v.State = change.Null
 			}
 		}

@@ -3,6 +3,7 @@ package transform
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -33,6 +34,7 @@ var applyCases = []struct {
 	{rule: "COLMAP (USEDEFAULTS, qty = qty * 2, site = 'x')", target: "*ID QTY site", table: "*ID QTY site",
 		steps: []string{"I 1,e,5 => I 1,10,x", "U 1,e,5>1,e,NULL => U 1,10,x>1,NULL,x"}},
 	{rule: "COLMAP (USEDEFAULTS, region = @COLSTAT (MISSING))", table: "*id qty", steps: []string{"I 1,e,5 => I 1,5"}},
+	{rule: "COLMAP (id = id, qty = @IF (qty > 0, qty, @COLSTAT (MISSING)))", table: "*id qty", steps: []string{"I 1,e,0 => I 1,-", "I 1,e,5 => I 1,5"}},
 	{rule: "COLMAP (USEDEFAULTS, id = id + 100)", table: "region qty *id", keyOnly: true,
 		steps: []string{"U 1,e,5 => U e,5,101", "U 1,-,->2,e,5 => U -,-,101>e,5,102", "D 2,-,- => D -,-,102"}},
 	{rule: "COLMAP (USEDEFAULTS, site = 'x')", target: "id region qty site", table: "*id region qty *site", keyOnly: true, steps: []string{"D 1,-,- => D 1,-,-,x"}},
@@ -98,6 +100,18 @@ func TestClausesAndSwitches(t *testing.T) {
 			if strings.Join(got, "; ") != want || err != nil {
 				t.Errorf("%s\n%s gives %q and the error %v, want %q", c.rule, in, got, err, want)
 			}
+		}
+	}
+}
+
+func TestRangeHashesKeyColumns(t *testing.T) {
+	source := whole(define("src", orders))
+	byKey, byName := mustLeg(t, "KEYCOLS (qty), FILTER (@RANGE (1, 2))", source, source), mustLeg(t, "FILTER (@RANGE (1, 2, qty))", source, source)
+	for qty := range 20 {
+		r := record(source, fmt.Sprint("I 1,e,", qty))
+		got, err := byKey.Apply(nil, r, nil)
+		if want, _ := byName.Apply(nil, r, nil); len(got) != len(want) || err != nil {
+			t.Errorf("%s gives %d results and the error %v, want %d", r, len(got), err, len(want))
 		}
 	}
 }

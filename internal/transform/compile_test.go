@@ -20,6 +20,7 @@ func TestRulesAskForNoMoreThanTheyNeed(t *testing.T) {
 		{"FILTER (@RANGE (1, 3))", "", ""},
 		{"FILTER (@RANGE (1, 3, title))", "", "title"},
 		{"WHERE (title = 'a')", "", "title"},
+		{"IGNOREUPDATES | INSERTALLRECORDS, COLS (id), FILTER (@RANGE (1, 3))", "", ""},
 		{"WHERE (title = @PRESENT AND title = 'a')", "", "title"},
 		{"IGNOREUPDATES IGNOREDELETES | WHERE (title = 'a')", "", ""},
 		{"FILTER (ON UPDATE, @STRLEN (title) > 1)", "", ""},

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"fmt"
+	"slices"
 
 	"strait/internal/change"
 	"strait/internal/expr"
@@ -24,7 +25,7 @@ func (l *Leg) compileFilters() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", f, err)
 		}
-		p, err := expr.CompileCondition(e, l.source, l.site.forExpressions())
+		p, err := expr.CompileCondition(e, l.keyedSource(), l.site.forExpressions())
 		if err != nil {
 			return fmt.Errorf("%s: %w", f, err)
 		}
@@ -37,6 +38,21 @@ func (l *Leg) compileFilters() error {
 		}
 	}
 	return nil
+}
+
+// keyedSource is the source with the key that @RANGE hashes by default: KEYCOLS, if the source has those columns.
+func (l *Leg) keyedSource() *change.Table {
+	keyed := *l.source
+	keyed.Key = nil
+	for _, name := range l.shape.Key {
+		if i, err := find(l.source, name); err == nil {
+			keyed.Key = append(keyed.Key, i)
+		}
+	}
+	if slices.Sort(keyed.Key); len(keyed.Key) < max(1, len(l.shape.Key)) {
+		return l.source
+	}
+	return &keyed
 }
 
 // admit returns what a change is to a target that has only some of the rows, or 0 if it is nothing.

@@ -153,6 +153,7 @@ func (t *Tables) create(r *change.Record) (*change.Record, error) {
 		return r, nil
 	}
 	b.Outline, b.BeforeRows, b.AfterRows, b.AfterLoad = outline, nil, nil, nil
+	b.Parts = slices.DeleteFunc(b.Parts, func(p change.Part) bool { return p.Role == change.Owned })
 	body, err := json.Marshal(b)
 	if err != nil {
 		return nil, err
