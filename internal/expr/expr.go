@@ -64,7 +64,7 @@ type Input struct {
 	Row []change.Value
 	// Before and After are what @BEFORE and @AFTER read.
 	Before, After []change.Value
-	// IsBefore says that Row is a before image, for @BEFOREAFTER.
+	// IsBefore says that Row is a before image, for BEFOREAFTERINDICATOR.
 	IsBefore bool
 	// Op is the operation on the source. KeyChanged marks an update of the key.
 	Op         change.Op
@@ -107,7 +107,7 @@ const (
 	FactFailure                     // Header.Failure
 	FactOperation                   // Input.Op, KeyChanged or IsBefore
 	FactTokens                      // Input.Attrs
-	FactClock                       // the present time
+	FactClock                       // the present time, or something else that differs from run to run
 )
 
 // An Image names one of an Input's rows.
