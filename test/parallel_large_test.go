@@ -61,7 +61,7 @@ func TestSplitTransactionGoesOnAfterItsLastPiece(t *testing.T) {
 			c.wait()
 			c.target.requireCount("a", 5002)
 			c.target.requireCount("a WHERE n > 5000", 0)
-			answer{c.t, c.mustStrait("discards").Stdout}.says("its first 5000 records", "(n=5001)", "(n=10000)").omits("(n=5000)")
+			answer{c.t, c.mustStrait("discards").Stdout}.says("(n=5001)", "its first 5000 records", "(n=10000)").omits("(n=5000)")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

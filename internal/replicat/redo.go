@@ -51,15 +51,15 @@ type namedBy struct {
 	rule   int
 }
 
-// obey leaves each entry's outcome in the discard file. An error ends the connection.
+// obey leaves each entry's outcome in the discard file. An error other than an unreadDiscards ends the connection.
 func (w *worker) obey(ctx context.Context, order DiscardOrder) error {
 	index, err := w.discards.Index()
 	if err != nil {
-		return err
+		return unreadDiscards{err}
 	}
 	defer index.Close()
 	chosen := index.Select(func(it *discard.Item) bool { return it.State.Pending() && order.Covers(it.Number) })
-	if len(chosen) == 0 {
+	if len(chosen) == 0 || order.isWithdrawn() {
 		return nil
 	}
 	if order.Forget {
@@ -82,9 +82,12 @@ func (w *worker) obey(ctx context.Context, order DiscardOrder) error {
 func (r *redo) run(ctx context.Context) error {
 	lots, err := r.survey(ctx)
 	if err != nil {
-		return err
+		return unreadDiscards{err}
 	}
 	for some := range slices.Chunk(lots, redoLots) {
+		if r.order.isWithdrawn() {
+			break
+		}
 		if done, err := r.settle(ctx, some); err != nil {
 			return err
 		} else if done {

@@ -15,6 +15,17 @@ type DiscardOrder struct {
 	Forget  bool           `json:"forget,omitempty"`
 	// Unchecked retries entries of which the trail cannot show whether they are overtaken.
 	Unchecked bool `json:"unchecked,omitempty"`
+
+	withdrawn <-chan struct{} // closed when nobody waits for it any more
+}
+
+func (o DiscardOrder) isWithdrawn() bool {
+	select {
+	case <-o.withdrawn:
+		return true
+	default:
+		return false
+	}
 }
 
 // Covers reports whether the order names an entry.
@@ -27,9 +38,11 @@ var errOrdered = errors.New("an order about discards is waiting")
 
 type queuedOrder struct {
 	DiscardOrder
-	withdrawn <-chan struct{}
-	done      chan error
+	done chan error
 }
+
+// An unreadDiscards fails an order before it has done anything, and is no reason to stop applying.
+type unreadDiscards struct{ error }
 
 // Order has a running Replicat carry out an order between two batches, and waits for that.
 // What became of each entry is then in the discard file.
@@ -39,7 +52,8 @@ func (r *Replicat) Order(ctx context.Context, order DiscardOrder) error {
 	} else if status.Skipping != "" {
 		return fmt.Errorf("the group is passing over %s. Stop it, or wait until it applies", status.Skipping)
 	}
-	queued := queuedOrder{order, ctx.Done(), make(chan error, 1)}
+	order.withdrawn = ctx.Done()
+	queued := queuedOrder{order, make(chan error, 1)}
 	for orders := r.orders; ; orders = nil {
 		select {
 		case orders <- queued:
@@ -52,14 +66,12 @@ func (r *Replicat) Order(ctx context.Context, order DiscardOrder) error {
 }
 
 func (s *scheduler) takeOrder(ctx context.Context) error {
-	return s.alone(ctx, func(w *worker) (err error) {
+	return s.alone(ctx, func(w *worker) error {
 		queued := <-s.orders
-		select {
-		case <-queued.withdrawn:
-		default:
-			err = w.obey(ctx, queued.DiscardOrder)
+		err := w.obey(ctx, queued.DiscardOrder)
+		if queued.done <- err; errors.As(err, new(unreadDiscards)) {
+			return nil
 		}
-		queued.done <- err
 		return err
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -18,8 +17,11 @@ import (
 // or an earlier one that is still pending. Every change marks some rowKeys, and a discard's
 // rivals are the changes that mark a key which it fears.
 
-// A lane is the way from one source table to one target table.
-type lane struct{ source, target change.TableName }
+// A lane is the way from one source table to one target table, by a rule that is nil if there is none any more.
+type lane struct {
+	source, target change.TableName
+	rule           *mapping.Map
+}
 
 // A rowKey stands for a row in a lane, or for something that happens to the whole lane.
 type rowKey struct {
@@ -50,18 +52,20 @@ type place struct {
 type rivals struct {
 	// latest has the last applied change for each key that is feared, and a zero place until there is one.
 	latest map[rowKey]place
-	// retriedBy and held have the last entry for a key that has been retried, and the first that stays.
-	retriedBy, held map[rowKey]discard.Number
+	// settled has the last entry for a key that has been retried or forgotten, and held the first that stays.
+	settled map[discard.State]map[rowKey]discard.Number
+	held    map[rowKey]discard.Number
+	// unread is why a part of the trail could not be searched.
+	unread error
 }
 
-// keysOf takes a rule that is nil if the lane has none any more.
-func keysOf(l lane, r *change.Record, rule *mapping.Map) (marks, fears []rowKey) {
+func keysOf(l lane, r *change.Record) (marks, fears []rowKey) {
 	if !r.Op.ChangesRow() {
 		return []rowKey{{l, allRows, ""}, {l, anyRow, ""}}, []rowKey{{l, anyRow, ""}}
 	}
 	var mapped []int
 	for i, column := range r.Table.Columns {
-		if rule != nil && slices.ContainsFunc(rule.Shape.Key, func(n mapping.ColumnName) bool { return n.Matches(column.Name) }) {
+		if l.rule != nil && slices.ContainsFunc(l.rule.Shape.Key, func(n mapping.ColumnName) bool { return n.Matches(column.Name) }) {
 			mapped = append(mapped, i)
 		}
 	}
@@ -75,7 +79,7 @@ func keysOf(l lane, r *change.Record, rule *mapping.Map) (marks, fears []rowKey)
 		} else {
 			marks = append(marks, rowKey{l, sourceKey, string(row.AppendKey(nil, r.Table.Key))})
 		}
-		if len(mapped) > 0 && len(mapped) == len(rule.Shape.Key) && change.Row(row.AppendKey(nil, mapped)).Complete() {
+		if len(mapped) > 0 && len(mapped) == len(l.rule.Shape.Key) && change.Row(row.AppendKey(nil, mapped)).Complete() {
 			marks = append(marks, rowKey{l, mappedKey, string(row.AppendKey(nil, mapped))})
 		}
 	}
@@ -91,7 +95,6 @@ func keysOf(l lane, r *change.Record, rule *mapping.Map) (marks, fears []rowKey)
 // A watch is what is looked for in the trail about one lane.
 type watch struct {
 	lane
-	rule *mapping.Map
 	// identity names the columns that tell its entries' rows apart.
 	identity []string
 	// unapplied are the lane's records that are in the discard file.
@@ -109,7 +112,10 @@ func identityOf(t *change.Table) (names []string) {
 
 // survey returns the pending entries in order, with all that is known of their rivals.
 func (r *redo) survey(ctx context.Context) (lots []lot, err error) {
-	r.rivals = rivals{map[rowKey]place{}, map[rowKey]discard.Number{}, map[rowKey]discard.Number{}}
+	r.rivals = rivals{
+		latest: map[rowKey]place{}, held: map[rowKey]discard.Number{},
+		settled: map[discard.State]map[rowKey]discard.Number{discard.Retried: {}, discard.Forgotten: {}},
+	}
 	watches, from := map[lane]*watch{}, r.applied.End.Seqno
 	for i := range r.index.Items {
 		it := &r.index.Items[i]
@@ -121,25 +127,28 @@ func (r *redo) survey(ctx context.Context) (lots []lot, err error) {
 			return nil, err
 		}
 		e := &retryable{Item: it, chosen: r.order.Covers(it.Number), place: place{d.Serial, d.At, d.CSN}, table: r.targetOf(d), target: d.Target}
-		l := lane{d.Record.Table.Name, d.Target}
+		l := lane{source: d.Record.Table.Name, target: d.Target}
+		if e.table != nil {
+			l.rule = &r.Maps.Maps[e.table.Rule]
+		}
 		w := watches[l]
 		if w == nil {
 			w = &watch{lane: l, identity: identityOf(d.Record.Table), unapplied: map[trail.Position]*retryable{}}
-			if watches[l] = w; e.table != nil {
-				w.rule = &r.Maps.Maps[e.table.Rule]
-			}
+			watches[l] = w
 		}
 		if w.rule == nil || !w.rule.Shape.InsertAll { // a history table takes its rows in any order
-			e.marks, e.fears = keysOf(l, &d.Record, w.rule)
+			e.marks, e.fears = keysOf(l, &d.Record)
 			e.doubt = "its place in the trail has been purged, or the trail has been replaced"
 		}
 		if !slices.Equal(w.identity, identityOf(d.Record.Table)) {
 			w.identity = nil
 		}
-		if it.State == discard.Retried {
+		if last := r.settled[it.State]; last != nil {
 			for _, key := range e.marks {
-				r.retriedBy[key] = it.Number
+				last[key] = it.Number
 			}
+		}
+		if it.State == discard.Retried {
 			continue
 		}
 		if it.Trail() == r.checkpoint().TrailID {
@@ -159,7 +168,8 @@ func (r *redo) survey(ctx context.Context) (lots []lot, err error) {
 			lots = append(lots, lot{e})
 		}
 	}
-	return lots, r.findRivals(ctx, watches, from)
+	r.unread = r.findRivals(ctx, watches, from)
+	return lots, ctx.Err()
 }
 
 // findRivals reads the trail from a file, or the oldest that is left, up to the checkpoint.
@@ -223,7 +233,7 @@ func (r *redo) marksOf(e *trail.Entry, bySource map[change.TableName][]*watch) (
 		if w.rule != nil && w.rule.Shape.Ignored.Has(e.Op) {
 			continue
 		}
-		keys, _ := keysOf(w.lane, &e.Record, w.rule)
+		keys, _ := keysOf(w.lane, &e.Record)
 		if marks = append(marks, keys...); !slices.Equal(w.identity, identityOf(e.Table)) {
 			marks = append(marks, rowKey{w.lane, unseenRows, ""})
 		}
@@ -242,79 +252,4 @@ func (r *redo) marksOf(e *trail.Entry, bySource map[change.TableName][]*watch) (
 func (r *redo) isRecordOf(own *retryable, e *trail.Entry) bool {
 	d, err := r.index.Load(own.Item)
 	return err == nil && d.Record.Op == e.Op && bytes.Equal(d.Record.Before, e.Before) && bytes.Equal(d.Record.After, e.After)
-}
-
-// overtaker says what has changed an entry's row since, if anything has.
-func (v *rivals) overtaker(e *retryable) string {
-	for _, key := range e.fears {
-		if n := v.retriedBy[key]; n > e.Number {
-			return fmt.Sprintf("entry %d, which has been retried", n)
-		}
-		if later := v.latest[key]; later.follows(e) {
-			return "the transaction with CSN " + string(later.csn)
-		}
-	}
-	return ""
-}
-
-func (p place) follows(e *retryable) bool {
-	if e.doubt != "" { // its position means nothing; a serial of 0 is from before the oldest file's first transaction
-		return p != place{} && (p.serial == 0 || p.serial >= e.place.serial)
-	}
-	return p.at.Compare(e.place.at) > 0
-}
-
-// A verdict is a lot's state, and whether it stays in it. An empty note leaves the file as it is.
-type verdict struct {
-	stays bool
-	state discard.State
-	note  string
-}
-
-func (r *redo) judge(l lot) verdict {
-	if !slices.ContainsFunc(l, func(e *retryable) bool { return e.chosen }) {
-		return verdict{stays: true}
-	}
-	state, doubt, holder := discard.Waiting, "", discard.Number(0)
-	for _, e := range l {
-		if by := r.overtaker(e); by != "" && len(l) == 1 {
-			return verdict{true, discard.Overtaken, "its row has been changed since, by " + by}
-		} else if by != "" {
-			return verdict{true, discard.Overtaken, fmt.Sprintf("the row of entry %d, of its transaction, has been changed since, by %s", e.Number, by)}
-		}
-		for _, key := range e.fears {
-			if n, found := r.held[key]; found && n < l[0].Number {
-				holder = n
-			}
-		}
-		switch {
-		case e.State == discard.Undone:
-			state, doubt = discard.Undone, "it was retried before, and the target may or may not have that"
-		case e.doubt != "":
-			doubt = e.doubt + ", so a later change to its row would not be seen"
-		case len(e.fears) > 0 && r.latest[rowKey{e.fears[0].lane, unseenRows, ""}].follows(e):
-			doubt = "a cascade or a change of its table's key has followed, so a later change to its row would not be seen"
-		}
-	}
-	switch {
-	case holder != 0:
-		return verdict{true, state, fmt.Sprintf("it is held back by entry %d, for the same row", holder)}
-	case doubt != "" && !r.order.Unchecked:
-		return verdict{true, state, doubt + ". To retry it all the same, add --yes"}
-	}
-	return verdict{state: state}
-}
-
-// hold keeps later entries behind a lot that stays. One that is overtaken will never go, and holds nothing.
-func (v *rivals) hold(l lot) {
-	for _, e := range l {
-		if v.overtaker(e) != "" {
-			continue
-		}
-		for _, key := range e.marks {
-			if first, found := v.held[key]; !found || e.Number < first {
-				v.held[key] = e.Number
-			}
-		}
-	}
 }
