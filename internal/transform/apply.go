@@ -263,7 +263,7 @@ func (l *Leg) attributes(r *change.Record) (change.Attrs, error) {
 		}
 	}
 	for tag, value := range r.Attrs.All() {
-		if !(tag == change.AttrCascades && dropsCascades || tag == change.AttrUserToken && l.replaces(value)) {
+		if dropped := tag == change.AttrCascades && dropsCascades || tag == change.AttrUserToken && l.replaces(value); !dropped {
 			attrs = attrs.With(tag, value)
 		}
 	}
