@@ -180,9 +180,6 @@ func (x *Extract) attach(ctx context.Context, source Source) error {
 	}
 	families := source.Families()
 	x.warnOfLate(late, families)
-	if err := x.prepareShapes(source.Database(), families); err != nil {
-		return err
-	}
 	if c.Task { // all its tables must come from one snapshot
 		c.Tables, c.Load = nil, nil
 	}
@@ -191,7 +188,8 @@ func (x *Extract) attach(ctx context.Context, source Source) error {
 			return err
 		}
 	}
-	if err := x.keepState(source); err != nil {
+	// Resume has seen what the source logs of each table by now.
+	if err := cmp.Or(x.prepareShapes(source.Database(), source.Families()), x.keepState(source)); err != nil {
 		return err
 	}
 	x.Monitor.Update(func(s *control.Status) { s.Retrying = "" })

@@ -24,6 +24,9 @@ type markers struct {
 	latest  seenMarker // in the trail
 	synced  seenMarker // durable
 	changed chan struct{}
+	// news are definitions that the next marker is to show, and shown the versions that one has.
+	news  []*change.Table
+	shown map[change.TableName]int
 }
 
 type seenMarker struct {
@@ -32,7 +35,7 @@ type seenMarker struct {
 }
 
 func newMarkers() *markers {
-	return &markers{run: rand.Text() + ":", wanted: make(chan struct{}, 1), changed: make(chan struct{})}
+	return &markers{run: rand.Text() + ":", wanted: make(chan struct{}, 1), changed: make(chan struct{}), shown: map[change.TableName]int{}}
 }
 
 // emit sends tokens until ctx ends. It starts with one, in case the last
@@ -50,6 +53,7 @@ func (m *markers) emit(ctx context.Context, source Source, keepState func(Source
 		if err := cmp.Or(source.Inspect(ctx), keepState(source)); err != nil {
 			return err
 		}
+		m.noteDefinitions(source.Families())
 		if err := source.Mark(ctx, token); err != nil {
 			return err
 		}
@@ -60,6 +64,27 @@ func (m *markers) emit(ctx context.Context, source Source, keepState func(Source
 		case <-tick.C:
 		}
 	}
+}
+
+// noteDefinitions finds the tables that have changed since they were first captured. A Replicat
+// whose rule did not fit one learns of the mending that way, without waiting for a row.
+func (m *markers) noteDefinitions(families []Family) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, f := range families {
+		for _, t := range f.Tables {
+			if t.Version > max(m.shown[t.Name], 1) {
+				m.news, m.shown[t.Name] = append(m.news, t), t.Version
+			}
+		}
+	}
+}
+
+func (m *markers) takeNews() (tables []*change.Table) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	tables, m.news = m.news, nil
+	return tables
 }
 
 func (m *markers) written(token string, serial change.Serial) {

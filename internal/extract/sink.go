@@ -51,6 +51,11 @@ func (s *sink) Marker(token string, time change.Timestamp) error {
 		s.writer.RollSoon()
 	}
 	s.token = token
+	for _, table := range s.markers.takeNews() {
+		if err := s.Append(&change.Record{Op: change.OpMarker, Time: time, Table: table}, 0); err != nil {
+			return err
+		}
+	}
 	return s.writer.Append(&change.Record{Op: change.OpMarker, Time: time}, 0)
 }
 

@@ -85,7 +85,7 @@ func (t *table) follow(r *relation) {
 	if r.File != t.File && slices.ContainsFunc(r.Altered, func(column int16) bool { return !slices.Contains(t.Backfilled, column) }) {
 		t.Rewritten = true
 	}
-	t.File, t.Backfilled = r.File, r.Backfilled
+	t.File, t.Backfilled, t.full = r.File, r.Backfilled, r.Identity == identityFull
 }
 
 func (t *table) differenceFrom(r *relation) string {

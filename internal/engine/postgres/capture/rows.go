@@ -29,7 +29,7 @@ func (d *decoder) relation(c *cursor) error {
 	if d.layouts[oid] = l; t == nil {
 		return nil // someone else added it to the publication
 	}
-	l.table = t.Definition
+	l.table = t.logged(full)
 	if name != l.table.Name {
 		return changedError(l.table.Name, "it was renamed to "+name.String())
 	}

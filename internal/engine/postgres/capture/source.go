@@ -87,8 +87,13 @@ func (s *Source) Resume(ctx context.Context, from change.CSN) error {
 	if err != nil {
 		return err
 	}
+	relations, err := readRelations(ctx, s.conn)
+	if err != nil {
+		return err
+	}
+	live := byOID(relations)
 	for _, t := range s.state.Tables {
-		if t.Published == 0 {
+		if t.full = live[t.OID] != nil && live[t.OID].Identity == identityFull; t.Published == 0 {
 			t.Published = published[t.OID]
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
@@ -54,6 +55,25 @@ type table struct {
 	// FormerIdentity is set if Strait makes the replica identity FULL: the words
 	// that follow REPLICA IDENTITY to undo that.
 	FormerIdentity string `json:"former_identity,omitempty"`
+
+	// full says that the replica identity was FULL when last seen.
+	full     bool
+	widening sync.Once
+	widened  *change.Table
+}
+
+// logged returns the definition under a replica identity that is FULL, or is not. The
+// user may make it so at any time, for the sake of a rule that needs whole before images.
+func (t *table) logged(full bool) *change.Table {
+	if !full || t.Definition.FullBefore {
+		return t.Definition
+	}
+	t.widening.Do(func() {
+		t.widened = new(*t.Definition)
+		t.widened.Version++
+		t.widened.FullBefore = true
+	})
+	return t.widened
 }
 
 type columnType struct {
@@ -91,7 +111,7 @@ func (s *state) families(live []relation) []extract.Family {
 			families = append(families, extract.Family{Name: name})
 		}
 		f := &families[index[name]]
-		f.Tables = append(f.Tables, t.Definition)
+		f.Tables = append(f.Tables, t.logged(t.full))
 		if r := sizes[t.OID]; r != nil {
 			f.Rows, f.Bytes = f.Rows+r.Rows, f.Bytes+r.Bytes
 		}
