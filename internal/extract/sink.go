@@ -39,6 +39,10 @@ func (s *sink) Append(r *change.Record, xid change.XID) error {
 	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
 		return nil
 	}
+	r, err := s.shape(r, xid)
+	if r == nil {
+		return err
+	}
 	s.tally.Add(r)
 	return s.writer.Append(r, xid)
 }
@@ -51,10 +55,15 @@ func (s *sink) Marker(token string, time change.Timestamp) error {
 		s.writer.RollSoon()
 	}
 	s.token = token
+	for _, table := range s.markers.takeNews() {
+		if err := s.Append(&change.Record{Op: change.OpMarker, Time: time, Table: table}, 0); err != nil {
+			return err
+		}
+	}
 	return s.writer.Append(&change.Record{Op: change.OpMarker, Time: time}, 0)
 }
 
-func (s *sink) NeedsTime() bool { return s.skipBefore != 0 }
+func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.evaluates }
 
 func (s *sink) Date(time change.Timestamp) { s.writer.Date(time) }
 

@@ -11,11 +11,13 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/engine"
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/peer"
 	"strait/internal/pump"
 	"strait/internal/retry"
+	"strait/internal/transform"
 )
 
 // IsPump reports whether the group is an Extract that reads a trail.
@@ -93,7 +95,11 @@ func (r *run) newPump() (*pump.Pump, error) {
 		config.Dial = (&pump.Collector{Site: Site(r.Home)}).Dial
 	}
 	if !config.Beside {
-		config.Filter = func(source change.Database) pump.Filter { return pump.Tables(r.Params.Extract.Tables, source) }
+		config.Filter = func(source change.Database) (pump.Filter, error) {
+			dialect, err := engine.Dialect(source)
+			site := transform.Site{Source: source, Dialect: dialect, Group: r.Name, Env: r.Params.Process.Env}
+			return pump.Shaped(r.Params.Extract.Rules, r.Params.Extract.Tables, site), err
+		}
 	}
 	return pump.New(config)
 }

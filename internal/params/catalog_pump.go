@@ -11,7 +11,7 @@ var pumpParameters = []parameter{
 	{names: "RMTTRAIL", in: inExtract, usage: "path", read: readTrail, options: trailOptions,
 		text: "Names the trail that the group writes in the home on RMTHOST, as ADD RMTTRAIL did. A group has one trail, so add a Pump for each destination."},
 	{names: "PASSTHRU", in: inExtract, read: func(s *statement) { s.file.Extract.Passthru = true },
-		text: "Marks the file as a Pump's. With or without it, a Pump sends records as they are and connects to no database."},
+		text: "Marks the file as a Pump's. Its TABLE statements may then have no clauses. With or without it, a Pump connects to no database."},
 	{names: "NOPASSTHRU", class: ignored, in: inExtract,
 		text: "A Pump selects tables by the definitions in its trail, and never needs a database."},
 }

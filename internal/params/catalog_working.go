@@ -35,16 +35,14 @@ var working = []parameter{
 	{names: "EXTTRAIL", in: inGroups, usage: "path", read: readTrail, options: trailOptions,
 		text: "Names the trail that an Extract writes, as ADD EXTTRAIL did: a directory and a prefix of one or two characters. " +
 			"A Replicat reads it only with SPECIALRUN."},
-	{names: "TABLE", in: inExtract, usage: "pattern;", read: readTable, options: tableClauses, semicolon: true,
+	{names: "TABLE", in: inExtract, usage: "pattern [, clause ...];", read: readTable, options: optionsOf(tableClauses), clauses: tableClauses, semicolon: true,
 		text: "Captures the tables that match."},
 	{names: "TABLEEXCLUDE", in: inExtract, usage: "pattern", read: readTableExclude,
 		text: "Leaves out the tables that match, wherever it stands in the file."},
-	{names: "MAP", in: inReplicat, usage: "pattern, TARGET name;", read: readMap, options: mapClauses, semicolon: true,
+	{names: "MAP", in: inReplicat, usage: "pattern, TARGET name [, clause ...];", read: readMap, options: optionsOf(mapClauses), clauses: mapClauses, semicolon: true,
 		text: "Applies the changes of the tables that match to the target table. A * in the target stands for the source's schema or table name."},
 	{names: "MAPEXCLUDE", in: inReplicat, usage: "pattern", read: readMapExclude,
 		text: "Leaves out the source tables that match, wherever it stands in the file."},
-	{names: "GETINSERTS GETUPDATES GETDELETES GETTRUNCATES", in: inGroups,
-		text: "Replicates this kind of change. All four are always on, GETTRUNCATES too."},
 
 	{names: "INITIALLOAD", in: inExtract, read: func(s *statement) { s.file.Extract.InitialLoad = true },
 		text: "Copies a table's rows when the group first captures it, and then streams its changes. This parameter is Strait's own."},
@@ -61,17 +59,10 @@ var working = []parameter{
 	{names: "INITIALLOADOPTIONS", in: inExtract, usage: "USESNAPSHOT", read: readOptions, options: []option{{names: "USESNAPSHOT"}},
 		text: "Reads a load from one snapshot, at a known position in the log. This is always so."},
 
-	{names: "REPERROR", in: inReplicat, usage: "(DEFAULT, ABEND)", read: readReperror,
-		text: "Stops Replicat on any error that a retry cannot cure. This is always so, and any other rule is refused."},
 	{names: "UNFITVALUE", in: inReplicat, usage: "case, {NULL | VALUE 'text' | ROUND | STRIP | ABEND} [, TABLE pattern [, COLUMN name]]", read: readUnfitValue, options: unfitOptions,
 		text: "Says what to do with a value that the target cannot hold, which otherwise stops Replicat. " +
 			"The cases are ZERODATE, NUL, NONFINITE, RANGE, PRECISION, CHARACTER and LABEL. ROUND is for PRECISION, and STRIP for NUL and CHARACTER. " +
 			"The most specific rule wins. This parameter is Strait's own."},
-	{names: "NOHANDLECOLLISIONS", in: inReplicat,
-		text: "Treats a duplicate or missing row as an error. This is always so."},
-	{names: "DISCARDFILE", in: inReplicat, usage: "[path] [, APPEND | PURGE] [, MEGABYTES n | MAXBYTES n]", read: readDiscardFile,
-		options: []option{{names: "APPEND PURGE MEGABYTES MAXBYTES"}}, idleIn: inExtract, idleText: "Extract discards no rows.",
-		text: "Says where SKIPTRANSACTION saves the rows that it skips. The default is dirrpt/GROUP.dsc, appended to. PURGE sets the old file aside first."},
 	{names: "REPORTCOUNT", in: inGroups, usage: "[EVERY] n {RECORDS | SECONDS | MINUTES | HOURS} [, RATE]", read: readReportCount, options: []option{{names: "RATE"}},
 		text: "Writes the count of records to the report at this interval, and with RATE the records per second."},
 

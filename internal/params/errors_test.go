@@ -33,20 +33,20 @@ USERIDALIAS src
   EXTRAIL ./dirdat/aa
 TABLE a
 TABLE "é", COLMAP (USEDEFAULTS,
-   a = @IF (b, 'x;', 1)), WHERE(a > 1);
+   a = @IF (b, 'x;', 1)), SQLPREDICATE(a > 1);
 TABLE "open;
 TRANLOGOPTIONS DBLOGREADER EXCLUDUSER gg
 MAP a, TARGET b;
-OBEY b`, "b", "\nIGNOREDELETES"),
+OBEY b`, "b", "\nSHOWSYNTAX"),
 		"a:1:9: a group's name has up to 8",
 		`a:3:3: "EXTRAIL" is not a parameter. Did you mean EXTTRAIL?`,
 		"a:4:1: TABLE must end with a semicolon",
 		"a:5:12: COLMAP is refused",
-		"a:6:27: WHERE is refused",
+		"a:6:27: SQLPREDICATE is refused",
 		"a:7:7: a quote is not closed",
 		`a:8:28: "EXCLUDUSER" is not expected in TRANLOGOPTIONS. Did you mean EXCLUDEUSER?`,
 		"a:9:1: MAP is a parameter for Replicat, and this file is for Extract",
-		"b:2:1: IGNOREDELETES is refused")
+		"b:2:1: SHOWSYNTAX is refused")
 }
 
 func TestWhatIsMissing(t *testing.T) {
@@ -79,7 +79,6 @@ func TestWrongStatements(t *testing.T) {
 		{leastExtract, "MACRO #m PARAMS (#a) BEGIN END; #m()", "5:33: macro #m takes 1 values, and is given 0"},
 		{leastReplicat, "MAP a;", "4:1: MAP needs one TARGET"},
 		{leastReplicat, "MAP a, TRAGET b;", `4:8: "TRAGET" is not expected in MAP. Did you mean TARGET?`},
-		{leastReplicat, "REPERROR (DEFAULT, DISCARD)", "4:1: REPERROR is refused"},
 		{leastReplicat, "END RUNTIME", "4:1: END is refused without SPECIALRUN"},
 		{leastReplicat, "ASSUMETARGETDEFS OVERRIDE", "4:18: OVERRIDE is refused"},
 		{leastReplicat, "TARGETDB LIBFILE libggjava.so SET property=a.props", "4:10: LIBFILE is refused"},

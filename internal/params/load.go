@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"strait/internal/mapping"
 )
 
 // Load reads a parameter file. Relative paths in it start from dir. Its error is
@@ -25,6 +27,9 @@ type parser struct {
 	given  map[string]token
 	tuning tuningSettings
 	remote remoteHost
+	// next is what each TABLE or MAP starts from. Parameters that hold for later statements change it.
+	next     mapping.Map
+	onErrors errorSettings
 }
 
 func parse(path, text, dir string, kind Kind) (*File, error) {
@@ -59,12 +64,14 @@ func parse(path, text, dir string, kind Kind) (*File, error) {
 	case p.file.Kind == Any:
 		p.errorf(start, "nothing says what this file is for. Begin it with EXTRACT or REPLICAT and the group's name, or call it mgr.prm or GLOBALS")
 	case p.file.Kind == ExtractFile:
+		p.checkPassthru()
 		p.checkGroup(start)
 		p.settleRemote()
 		p.noteRole(start)
 	case p.file.Kind == ReplicatFile:
 		p.checkGroup(start)
 		p.settleTuning()
+		p.settleErrorRules()
 	case p.file.Kind == ManagerFile:
 		p.checkNetwork()
 	}

@@ -132,7 +132,8 @@ MAP s.a
 	requireEqual(t, file.Process, Process{
 		Group: "APP1", Login: Login{Alias: "dst", Domain: "live", Database: "dw", Host: "db2", Port: 5433}, ReportCount: ReportCount{Records: 1000},
 	})
-	requireEqual(t, fmt.Sprint(file.Replicat.Maps), `{[{s.* d.*} {s.a d."B"}] [s.x] }`)
+	maps := file.Replicat.Maps
+	requireEqual(t, fmt.Sprint(len(maps.Maps), maps.Maps[0].Source, maps.Maps[0].Target, maps.Maps[1].Source, maps.Maps[1].Target, maps.Exclude), `2 s.* d.* s.a d."B" [s.x]`)
 	requireEqual(t, file.Replicat, Replicat{
 		Maps: file.Replicat.Maps, CreateTables: true, SuppressTriggers: true, Tuning: DefaultTuning,
 		Discard: DiscardFile{Path: "./dirrpt/app1.dsc", Purge: true, Size: 3 << 20},
@@ -144,7 +145,7 @@ func TestTasksNeedNoGroup(t *testing.T) {
 	const url = "postgres://u:p@h1,h2/db?sslmode=disable&a=b"
 	file := mustLoad(t, "a.prm", "SOURCEISTABLE\nSOURCEDB "+url+"\nINITIALLOADOPTIONS USESNAPSHOT\nEXTFILE ./dirdat/load.dat, MEGABYTES 2 PURGE\nTABLE t;")
 	requireEqual(t, file.Process, Process{Task: true, Trail: "./dirdat/load.dat", Login: Login{Database: url}})
-	requireEqual(t, file.Extract, Extract{Tables: file.Extract.Tables, FileSize: 2 << 20, Purge: true})
+	requireEqual(t, file.Extract, Extract{Tables: file.Extract.Tables, Rules: file.Extract.Rules, FileSize: 2 << 20, Purge: true})
 
 	file = mustLoad(t, "a.prm", "SPECIALRUN\nEND RUNTIME\nUSERID u@h/db\nPASSWORD 'a, b'\nEXTFILE ./dirdat/ld\nMAP c.*.*, TARGET *.*;")
 	requireEqual(t, file.Kind, ReplicatFile)

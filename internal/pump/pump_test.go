@@ -18,7 +18,9 @@ import (
 func (r *rig) sendOnly(pattern string) {
 	patterns, err := mapping.ParsePatterns(pattern)
 	must(r.TB, err)
-	r.Filter = func(source change.Database) Filter { return Tables(mapping.Selection{Include: patterns}, source) }
+	r.Filter = func(source change.Database) (Filter, error) {
+		return Tables(mapping.Selection{Include: patterns}, source), nil
+	}
 }
 
 func TestExactlyOnceAcrossCutsAndPowerCuts(t *testing.T) {

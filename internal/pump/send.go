@@ -151,7 +151,9 @@ func (s *sender) sendFrom(ctx context.Context, remote progress) error {
 	defer follower.Close()
 	in := &source{trail: s.Source, follower: follower, sourceState: sourceState{given: from}}
 	if s.flushed = from; s.Filter != nil {
-		in.filter = s.Filter(s.header.Database)
+		if in.filter, err = s.Filter(s.header.Database); err != nil {
+			return err
+		}
 	}
 	if remote.Unfinished != nil {
 		if rejoined, err := in.rejoin(ctx, *remote.Unfinished); err != nil {

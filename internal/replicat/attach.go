@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"strait/internal/change"
+	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/retry"
@@ -21,6 +22,8 @@ type Checkpoint struct {
 	Trail string       `json:"trail"`
 	At    trail.Commit `json:"at"`
 	Skip  Skip         `json:"skip,omitzero"`
+	// Retries is a copy of the target's count; see Skip.
+	Retries int64 `json:"retries,omitempty"`
 	// TrailID and Target are empty until they have first been seen.
 	TrailID trail.ID        `json:"trail_id"`
 	Target  change.Database `json:"target"`
@@ -93,6 +96,18 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 		return err
 	}
 	r.epoch, a.held.Epoch = a.Epoch, a.Epoch
+	// The checkpoint says which discards count, before anything moves it.
+	r.mu.Lock()
+	r.file.Retries, a.Skip.Retries = a.Skip.Retries, 0
+	r.mu.Unlock()
+	if adopt || !file.Claimed {
+		err = discard.Settle(a.discardConfig(), id, a.Applied)
+	} else {
+		r.discards, err = discard.Open(a.discardConfig(), id, a.Applied)
+	}
+	if err != nil {
+		return err
+	}
 	switch {
 	case file.Claimed && a.Applied.Serial < file.At.Serial:
 		r.Log.Warn(event.Repositioning, "The target has lost transactions %d to %d, as after a failover or restore. Applying them again from %s.",
@@ -114,6 +129,11 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 	}
 	if err := a.findPlace(ctx); err != nil && !adopt {
 		return err
+	}
+	if r.discards == nil && !adopt {
+		if r.discards, err = discard.Open(a.discardConfig(), id, a.Applied); err != nil {
+			return err
+		}
 	}
 	r.reached(a.Applied)
 	return r.save(func(c *Checkpoint) { c.TrailID, c.Target, c.Claimed, c.Skip = id, a.target.Database(), true, a.Skip })
@@ -160,7 +180,12 @@ func (a *Attachment) join(ctx context.Context) (Target, error) {
 }
 
 // Close ends the connection.
-func (a *Attachment) Close() { a.target.Close() }
+func (a *Attachment) Close() {
+	if a.target.Close(); a.r.discards != nil {
+		_ = a.r.discards.Close() // what counts in it was synced before its commit
+		a.r.discards = nil
+	}
+}
 
 // Move sets the checkpoint, on the target and in the file, without applying anything.
 func (a *Attachment) Move(ctx context.Context, to trail.Commit, skip Skip) error {
@@ -183,7 +208,9 @@ func (a *Attachment) store(ctx context.Context, to trail.Commit, skip Skip) erro
 	if err := a.target.Begin(ctx); err != nil {
 		return err
 	}
-	if err := a.target.SetSkip(ctx, skip); err != nil {
+	stored := skip
+	stored.Retries = a.r.checkpoint().Retries
+	if err := a.target.SetSkip(ctx, stored); err != nil {
 		return err
 	}
 	if err := a.target.Commit(ctx, a.Applied, to); err != nil {

@@ -68,6 +68,8 @@ func (s *scheduler) readTrail(ctx context.Context) error {
 		switch {
 		case errors.Is(err, errLarge) || errors.Is(err, errOutgrown):
 			err = s.alone(ctx, func(w *worker) error { return w.applyLarge(ctx, s.batches.feed, errors.Is(err, errOutgrown)) })
+		case errors.Is(err, errOrdered):
+			err = s.takeOrder(ctx)
 		case err != nil:
 			// What precedes the fault is applied first.
 			if drainErr := s.queue.drain(ctx); drainErr != nil {
@@ -104,7 +106,8 @@ func (s *scheduler) gather(ctx context.Context, limit size) (b batch, full bool,
 }
 
 func (s *scheduler) applyAlone(ctx context.Context, b batch) error {
-	defer s.gauges.released(s.gauges.received(&b), b.bytes)
+	s.gauges.received(&b)
+	defer s.gauges.released(b.changes, b.bytes)
 	if err := s.alone(ctx, func(w *worker) error { return w.applyWhole(ctx, b) }); err != nil {
 		return err
 	}

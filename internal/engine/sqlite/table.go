@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,17 +24,14 @@ type table struct {
 	locating []int
 
 	// These statements are written when first needed.
-	inserts map[int]string    // by the number of rows
+	inserts map[insertShape]string
 	updates map[string]string // by the columns that are set
 	where   string
 	delete  string
 }
 
 func (t *Target) matchColumns(ctx context.Context, source *change.Table) (*table, error) {
-	r, name, err := t.findRelation(ctx, source.Name, source.Family())
-	if errors.Is(err, errNoTable) && !t.options.CreateTables {
-		err = adapt.OrCreateTables(err)
-	}
+	r, name, err := t.relationFor(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +76,7 @@ func (t *Target) Columns(ctx context.Context, source *change.Table) ([]change.Co
 func (b *table) describe() []change.Column {
 	columns := make([]change.Column, len(b.columns))
 	for i, c := range b.columns {
-		columns[i] = c.taking(b.source.Columns[i].Type)
+		columns[i] = c.taking(b.source.Columns[i])
 	}
 	return columns
 }
@@ -102,7 +98,7 @@ func (t *Target) bound(ctx context.Context, given *change.Table) (b *table, err 
 	if err := t.checkTriggers(b.relation); err != nil {
 		return nil, err
 	}
-	b.inserts, b.updates, t.tables[given] = map[int]string{}, map[string]string{}, b
+	b.inserts, b.updates, t.tables[given] = map[insertShape]string{}, map[string]string{}, b
 	return b, nil
 }
 

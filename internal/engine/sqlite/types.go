@@ -45,6 +45,8 @@ var (
 	asBlob    = change.Type{Kind: change.Bytes}
 	// asNumber is an integer or a float, whichever holds the value.
 	asNumber = change.Type{Kind: change.Decimal}
+	// asLiteral is asNumber for a text that looks like one, and otherwise asText.
+	asLiteral = change.Type{Kind: change.Other}
 )
 
 // naturalType returns the one that holds every value of another engine's type.
@@ -65,9 +67,10 @@ var typeNames = map[change.Type]string{asInteger: "INTEGER", asReal: "REAL", asT
 
 func createdType(t change.Type) string { return typeNames[naturalType(t)] }
 
-// taking describes the column as a place for values of a type. A declared length or
+// taking describes the column as a place for another's values. A declared length or
 // precision counts for nothing, as in SQLite itself.
-func (c column) taking(from change.Type) change.Column {
+func (c column) taking(source change.Column) change.Column {
+	from := source.Type
 	to := naturalType(from)
 	switch affinityOf(c.declared) {
 	case textAffinity:
@@ -77,12 +80,19 @@ func (c column) taking(from change.Type) change.Column {
 	case realAffinity:
 		to = asReal
 	case numericAffinity:
-		if !from.Array && from.Kind == change.Integer {
+		switch {
+		case from.Array:
+		case from.Kind == change.Integer:
 			to = asInteger
-		} else if !from.Array && from.Kind == change.Decimal {
+		case from.Kind == change.Decimal:
 			to = asNumber
+		case from.Kind == change.String && source.Neutral:
+			to = asLiteral
 		}
 	case noAffinity:
+		if source.Neutral && from.Kind == change.Integer {
+			to = asInteger
+		}
 	}
 	return change.Column{Name: c.name, Native: c.declared, Type: to, NotNull: c.notNull || c.isRowID, Equality: c.equality}
 }
