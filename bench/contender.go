@@ -33,6 +33,9 @@ type follower interface {
 }
 
 func (r *rig) newContender(name string) contender {
+	if rules, found := ruleSets[name]; found {
+		return &straitWithRules{straitInSteps{strait{rig: r, name: name}}, rules}
+	}
 	if name == applyAloneName {
 		return &straitInSteps{strait{rig: r}}
 	}

@@ -41,6 +41,7 @@ var experiments = []experiment{
 	{"growth", []string{straitName}, measureGrowth},
 	{"memory", []string{straitName}, measureMemory},
 	{"pump", []string{straitName}, measurePump},
+	{"rules", []string{straitName}, measureRules},
 	{"mariadb", []string{straitName, replicaName}, measureMariaDB},
 	{"cross-engine", []string{straitName}, measureCrossEngine},
 }

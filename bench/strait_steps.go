@@ -21,16 +21,19 @@ func (s *straitInSteps) drain(ctx context.Context) ([]measurement, error) {
 	if err != nil {
 		return nil, err
 	}
+	apply, err := s.apply(ctx, applyAloneName)
+	return []measurement{decoding, apply}, err
+}
 
-	var apply measurement
+func (s *straitInSteps) apply(ctx context.Context, name string) (m measurement, err error) {
 	err = s.target.connected(ctx, func(conn *pgx.Conn) (err error) {
-		apply, err = s.rig.measure(ctx, applyAloneName, func() (measurement, error) {
+		m, err = s.rig.measure(ctx, name, func() (measurement, error) {
 			return timeUntil(ctx, s.groupCommand(ctx, s.groups.Replicat), func(ctx context.Context) error { return awaitEnd(ctx, conn) })
 		})
 		return err
 	})
-	apply.method = "Replicat by itself on that finished trail, from the start of its process until the last change is visible on the target"
-	return []measurement{decoding, apply}, err
+	m.method = "Replicat by itself on that finished trail, from the start of its process until the last change is visible on the target"
+	return m, err
 }
 
 func (s *straitInSteps) capture(ctx context.Context) (measurement, error) {

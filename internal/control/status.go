@@ -12,6 +12,9 @@ import (
 // Heartbeat is how often Extract puts a marker into an idle stream.
 const Heartbeat = 5 * time.Second
 
+// NewsDelay is how long it may take Extract to put a changed definition into its trail.
+const NewsDelay = Heartbeat + 2*time.Second
+
 // A Kind is a group's role.
 type Kind string
 

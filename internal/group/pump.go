@@ -95,10 +95,13 @@ func (r *run) newPump() (*pump.Pump, error) {
 		config.Dial = (&pump.Collector{Site: Site(r.Home)}).Dial
 	}
 	if !config.Beside {
-		config.Filter = func(source change.Database) (pump.Filter, error) {
+		config.Filter = func(source change.Database, ahead pump.Lookahead) (pump.Filter, error) {
+			if r.Params.Extract.Rules.Plain() { // then it may relay an engine that this version does not know
+				return pump.Tables(r.Params.Extract.Tables, source), nil
+			}
 			dialect, err := engine.Dialect(source)
 			site := transform.Site{Source: source, Dialect: dialect, Group: r.Name, Env: r.Params.Process.Env}
-			return pump.Shaped(r.Params.Extract.Rules, r.Params.Extract.Tables, site), err
+			return pump.Shaped(r.Params.Extract.Rules, r.Params.Extract.Tables, site, ahead), err
 		}
 	}
 	return pump.New(config)

@@ -57,7 +57,7 @@ type Config struct {
 	Host string
 	Dial func(context.Context) (net.Conn, error)
 	// Filter, if set, returns the filter for a source's records.
-	Filter   func(change.Database) (Filter, error)
+	Filter   func(change.Database, Lookahead) (Filter, error)
 	Compress bool
 	// KeyName is the remote home's master key for the copy. Without one, the copy is
 	// encrypted under the same name as the source, unless Plain is set.

@@ -18,7 +18,7 @@ import (
 func (r *rig) sendOnly(pattern string) {
 	patterns, err := mapping.ParsePatterns(pattern)
 	must(r.TB, err)
-	r.Filter = func(source change.Database) (Filter, error) {
+	r.Filter = func(source change.Database, _ Lookahead) (Filter, error) {
 		return Tables(mapping.Selection{Include: patterns}, source), nil
 	}
 }

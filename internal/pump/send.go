@@ -151,7 +151,10 @@ func (s *sender) sendFrom(ctx context.Context, remote progress) error {
 	defer follower.Close()
 	in := &source{trail: s.Source, follower: follower, sourceState: sourceState{given: from}}
 	if s.flushed = from; s.Filter != nil {
-		if in.filter, err = s.Filter(s.header.Database); err != nil {
+		ahead := func(table change.TableName, suits func(*change.Table) bool) bool {
+			return s.Source.AwaitDefinition(ctx, in.given.End, table, control.NewsDelay, suits)
+		}
+		if in.filter, err = s.Filter(s.header.Database, ahead); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ func TestShapedCarriesOutClauses(t *testing.T) {
 	shape := mapping.Shape{Columns: []mapping.ColumnName{{Name: "ssn"}}, Except: true}
 	shape.Ignored = shape.Ignored.With(change.OpDelete, true)
 	filter := Shaped(mapping.TableRules{{Source: people, Shape: shape}}, mapping.Selection{Include: []mapping.Pattern{people}},
-		transform.Site{Source: change.Database{DefaultSchema: "s"}})
+		transform.Site{Source: change.Database{DefaultSchema: "s"}}, nil)
 	table := func(name string) *change.Table {
 		return &change.Table{Name: change.TableName{Schema: "s", Name: name}, Columns: []change.Column{{Name: "id"}, {Name: "ssn"}}, Key: []int{0}}
 	}

@@ -6,18 +6,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"strait/internal/change"
 	"strait/internal/control"
-	"strait/internal/retry"
-	"strait/internal/trail"
 	"strait/internal/transform"
 	"strait/internal/vfs"
 )
-
-// newsDelay is how long Extract may take to put a changed definition into the trail.
-const newsDelay = control.Heartbeat + 2*time.Second
 
 // definitions are the latest that a Replicat has met of each source table. They are
 // kept so that a changed rule is checked at the start, not at its table's next change.
@@ -122,20 +116,6 @@ func (w *worker) compile(ctx context.Context, named, target *change.Table) (*tra
 }
 
 // awaitDefinition reports whether the trail has, or shortly gets, a definition that suits.
-func (w *worker) awaitDefinition(ctx context.Context, name change.TableName, suits func(*change.Table) bool) (found bool) {
-	ctx, cancel := context.WithTimeout(ctx, newsDelay)
-	defer cancel()
-	from := w.checkpoint().At.End
-	var last *change.Table
-	look := func(e *trail.Entry) {
-		if !found && e.Table != nil && e.Table != last && e.Table.Name == name {
-			last, found = e.Table, suits(e.Table)
-		}
-	}
-	for {
-		err := w.Trail.Scan(from, look, func(t trail.Transaction) bool { from = t.End; return !found })
-		if found || err != nil || retry.Sleep(ctx, 100*time.Millisecond) != nil {
-			return found
-		}
-	}
+func (w *worker) awaitDefinition(ctx context.Context, name change.TableName, suits func(*change.Table) bool) bool {
+	return w.Trail.AwaitDefinition(ctx, w.checkpoint().At.End, name, control.NewsDelay, suits)
 }

@@ -1,11 +1,14 @@
 package trail
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"strait/internal/change"
+	"strait/internal/retry"
 )
 
 // A Transaction is a committed transaction's place in a trail.
@@ -69,6 +72,25 @@ func (t Trail) Find(from Position, wanted func(Transaction) bool) (at Commit, fo
 		return !found
 	})
 	return at, found, err
+}
+
+// AwaitDefinition reports whether the trail has, from a position on, a definition of a
+// table that suits. It waits up to the given time for one to be added.
+func (t Trail) AwaitDefinition(ctx context.Context, from Position, name change.TableName, patience time.Duration, suits func(*change.Table) bool) (found bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var last *change.Table
+	look := func(e *Entry) {
+		if !found && e.Table != nil && e.Table != last && e.Table.Name == name {
+			last, found = e.Table, suits(e.Table)
+		}
+	}
+	for {
+		err := t.Scan(from, look, func(next Transaction) bool { from = next.End; return !found })
+		if found || err != nil || retry.Sleep(ctx, 100*time.Millisecond) != nil {
+			return found
+		}
+	}
 }
 
 // Locate checks a position that an operator gave. RBA 0 means the file's first
