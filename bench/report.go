@@ -70,7 +70,7 @@ func (o outcome) timeRow(s series) string {
 		if ratios := o.speedRatios(c); c.contender == s[0].contender && len(ratios) > 0 {
 			ratio, peer = fmt.Sprintf("%.2f (%s)", median(ratios), span(ratios)), c.peer
 			if c.target > 0 {
-				target = verdict(fmt.Sprintf("%.1f", c.target), median(ratios) >= c.target)
+				target = verdict(fmt.Sprintf("%.2g", c.target), median(ratios) >= c.target)
 			}
 		}
 	}
