@@ -15,35 +15,47 @@ type wayBack [][]neutral.Convert
 
 var asItIs = wayBack{nil}
 
-func (b *bridge) Current(ctx context.Context, source *change.Table, locator change.Row) (change.Row, bool, error) {
+func (b *bridge) Current(ctx context.Context, source *change.Table, locators []change.Row) ([]change.Row, error) {
 	defer b.scratch.release()
 	t, err := b.bound(ctx, source)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	if converted, err := t.convert(&b.scratch, locator, true); err != nil {
-		return nil, false, err
-	} else if converted != nil {
-		locator = converted
+	given := copyOnWrite[change.Row]{items: locators}
+	for i, locator := range locators {
+		if converted, err := t.convert(&b.scratch, locator, true); err != nil {
+			return nil, err
+		} else if converted != nil {
+			given.set(i, converted)
+		}
 	}
-	held, found, err := b.inner.Current(ctx, t.given, locator)
-	if !found {
-		return nil, false, b.judged(err, t.given)
+	rows, err := b.inner.Current(ctx, t.given, given.items)
+	if err != nil {
+		return nil, b.judged(err, t.given)
 	}
 	for i := len(t.ways); i < len(t.held); i++ {
 		t.ways = append(t.ways, b.findWayBack(t.held[i], source.Columns[i]))
 	}
+	for n := 0; n < len(rows) && err == nil; n++ {
+		if rows[n] != nil {
+			rows[n], err = t.convertBack(&b.scratch, rows[n])
+		}
+	}
+	return rows, err
+}
+
+func (t *table) convertBack(s *scratch, held change.Row) (_ change.Row, err error) {
 	row := make(change.Row, 0, len(held))
 	for i, v := range held.Values(nil) {
 		if v.State == change.Present {
-			if v, err = t.ways[i].convert(&b.scratch, v.Data); err != nil {
-				c := source.Columns[i]
-				return nil, false, RefuseValue(fmt.Errorf("the target's value of column %s is none that the source could have, as %w", c.Name, err), c.Type)
+			if v, err = t.ways[i].convert(s, v.Data); err != nil {
+				c := t.source.Columns[i]
+				return nil, RefuseValue(fmt.Errorf("the target's value of column %s is none that the source could have, as %w", c.Name, err), c.Type)
 			}
 		}
 		row = row.Append(v)
 	}
-	return row, true, nil
+	return row, nil
 }
 
 func (b *bridge) findWayBack(held, source change.Column) (way wayBack) {

@@ -25,13 +25,15 @@ func Described(named *change.Table, columns []change.Column, computed []string, 
 	return t
 }
 
-// OnlyRow makes the result of Target.Current from the rows that were found, of which two are enough.
-func OnlyRow(table *change.Table, rows [][]change.Value) (row change.Row, found bool, err error) {
-	switch {
-	case len(rows) == 0:
-		return nil, false, nil
-	case len(rows) > 1 && len(table.Key) > 0:
-		return nil, false, ErrManyRows
+// OnlyRows makes the result of Target.Current from the rows that each locator found, of which two are enough.
+func OnlyRows(table *change.Table, found [][][]change.Value) ([]change.Row, error) {
+	only := make([]change.Row, len(found))
+	for i, rows := range found {
+		if len(rows) > 1 && len(table.Key) > 0 {
+			return nil, ErrManyRows
+		} else if len(rows) > 0 {
+			only[i] = change.NewRow(rows[0]...)
+		}
 	}
-	return change.NewRow(rows[0]...), true, nil
+	return only, nil
 }

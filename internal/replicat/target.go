@@ -97,10 +97,10 @@ type Target interface {
 	// Describe returns the target's own writable columns and key, for the table that takes the named
 	// one's rows. It may be called only inside a transaction, and takes no locks.
 	Describe(ctx context.Context, named *change.Table) (*change.Table, error)
-	// Current locks the row that the locator's key finds, or one copy of it in a table without a key.
-	// It returns the table's columns, in the forms that they have in the trail. One whose type cannot
-	// be converted back is absent. A key that the target has twice is a *Refusal.
-	Current(ctx context.Context, table *change.Table, locator change.Row) (row change.Row, found bool, err error)
+	// Current locks and returns the row that each locator's key finds, or one copy of it in a table without
+	// a key, or nil. Rows have the table's columns, in the forms that they have in the trail. One whose
+	// type cannot be converted back is absent. A key that the target has twice is a *Refusal.
+	Current(ctx context.Context, table *change.Table, locators []change.Row) ([]change.Row, error)
 	// ForgetCatalog says that another connection has changed the target's tables.
 	ForgetCatalog()
 	// Blocking reports whether anyone may be waiting for the open transaction's locks.

@@ -195,11 +195,22 @@ func (l link) applySchema(r change.Record) error {
 	return l.transact(func(ctx context.Context) error { return l.ApplySchema(ctx, &r) })
 }
 
+// lookUp asks for a row twice, as Current takes many.
+func (l link) lookUp(ctx context.Context, table *change.Table, locator string) (change.Row, error) {
+	rows, err := l.Current(ctx, table, []change.Row{row(locator), row(locator)})
+	if err != nil {
+		return nil, err
+	} else if len(rows) != 2 || string(rows[0]) != string(rows[1]) {
+		return nil, fmt.Errorf("one key, given twice, found %q", rows)
+	}
+	return rows[0], nil
+}
+
 // current returns "none" for a row that is not there.
 func (l link) current(table *change.Table, locator string) (text string, err error) {
 	err = l.transact(func(ctx context.Context) error {
-		found, exists, err := l.Current(ctx, table, row(locator))
-		if text = show(found); !exists {
+		found, err := l.lookUp(ctx, table, locator)
+		if text = show(found); found == nil {
 			text = "none"
 		}
 		return err

@@ -129,7 +129,7 @@ func TestDeferredConstraintsAreRefusedAtTheCommit(t *testing.T) {
 			l, table := s.open("G"), s.computed("t", "id integer, u integer", 0)
 			code := s.refused(l.transact(func(ctx context.Context) error {
 				must(l.ApplyRows(ctx, []*trail.Entry{insert(table, "2|1")}))
-				if got, _, err := l.Current(ctx, table, row("2|-")); err != nil || show(got) != "2|1" {
+				if got, err := l.lookUp(ctx, table, "2|-"); err != nil || show(got) != "2|1" {
 					s.Errorf("the waiting row is %s: %v", show(got), err)
 				}
 				return nil
@@ -167,7 +167,7 @@ func TestSavepointServesHundredsOfTimes(t *testing.T) {
 					s.Fatalf("%d done: %v", done, err)
 				}
 				s.check(l.Undo(ctx))
-				if _, found, err := l.Current(ctx, table, row(undone)); found || err != nil {
+				if got, err := l.lookUp(ctx, table, undone); got != nil || err != nil {
 					s.Fatalf("row %s outlived Undo: %v", undone, err)
 				}
 				must(l.ApplyRows(ctx, []*trail.Entry{insert(table, good)}))

@@ -159,7 +159,7 @@ func TestCurrentLocksAndKeepsValuesBeyondTheSourcesType(t *testing.T) {
 		l, table := s.open("G"), s.computed("t", "id integer, v integer", 0)
 		table.Columns[1] = change.Column{Name: "v", Native: "smallint", Type: change.Type{Kind: change.Integer, Size: 2}}
 		s.check(l.Begin(s.Context()))
-		if got, _, err := l.Current(s.Context(), table, row("1|-")); show(got) != "1|100000" {
+		if got, err := l.lookUp(s.Context(), table, "1|-"); show(got) != "1|100000" {
 			s.Errorf("got %s: %v", show(got), err)
 		}
 		if s.kind != lite {

@@ -41,20 +41,23 @@ func (t *Target) Describe(ctx context.Context, named *change.Table) (*change.Tab
 }
 
 // Current needs no lock but the one that Begin has taken.
-func (t *Target) Current(ctx context.Context, given *change.Table, locator change.Row) (change.Row, bool, error) {
+func (t *Target) Current(ctx context.Context, given *change.Table, locators []change.Row) ([]change.Row, error) {
 	b, err := t.bound(ctx, given)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	w := writer{old: locator.Values(nil)}
-	if err := w.bindOld(b); err != nil {
-		return nil, false, err
+	statement := "SELECT " + list(b.columns, func(c column) string { return raw(c.name) }) + " FROM " + b.sql() + b.condition() + " LIMIT 2"
+	found := make([][][]change.Value, len(locators))
+	for i, locator := range locators {
+		w := writer{old: locator.Values(nil)}
+		if err := w.bindOld(b); err != nil {
+			return nil, err
+		}
+		if found[i], err = t.readRows(ctx, len(b.columns), statement, w.args...); err != nil {
+			return nil, err
+		}
 	}
-	rows, err := t.readRows(ctx, len(b.columns), "SELECT "+list(b.columns, func(c column) string { return raw(c.name) })+" FROM "+b.sql()+b.condition()+" LIMIT 2", w.args...)
-	if err != nil {
-		return nil, false, err
-	}
-	return adapt.OnlyRow(given, rows)
+	return adapt.OnlyRows(given, found)
 }
 
 // readRows runs a query for so many raw columns.

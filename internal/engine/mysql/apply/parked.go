@@ -147,10 +147,12 @@ func (t *Target) park(ctx context.Context, r *change.Record, duplicate error) er
 // lift deletes a row, and keeps those of its values that the source did not send.
 func (t *Target) lift(ctx context.Context, old []change.Value, into *parkedRow) error {
 	b := into.table
-	found, err := t.lock(ctx, b, slices.Concat(b.columns, b.own), old)
+	locked, err := t.lock(ctx, b, slices.Concat(b.columns, b.own), change.NewRow(old...))
 	if err != nil {
 		return err
-	} else if len(found) == 0 {
+	}
+	found := locked[0]
+	if len(found) == 0 {
 		return replicat.ErrNoRow
 	}
 	into.row, into.own = into.row.Over(change.NewRow(found[0][:len(b.columns)]...)), change.NewRow(found[0][len(b.columns):]...)

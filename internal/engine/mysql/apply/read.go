@@ -28,35 +28,52 @@ func (t *Target) Describe(ctx context.Context, named *change.Table) (*change.Tab
 	return adapt.Described(named, columns, r.generated, keys), nil
 }
 
-func (t *Target) Current(ctx context.Context, source *change.Table, locator change.Row) (change.Row, bool, error) {
+func (t *Target) Current(ctx context.Context, source *change.Table, locators []change.Row) ([]change.Row, error) {
 	b, err := t.bound(ctx, source)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	if parked := t.parked.rows[placeOf(source, locator)]; len(parked) > 0 {
-		return parked[0].row, true, nil
-	}
-	rows, err := t.lock(ctx, b, b.columns, locator.Values(nil))
+	found, err := t.lock(ctx, b, b.columns, locators...)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	return adapt.OnlyRow(source, rows)
-}
-
-// lock returns some columns of the row with a key, and of a second if there is one.
-func (t *Target) lock(ctx context.Context, b *table, columns []*column, locator []change.Value) ([][]change.Value, error) {
-	s := t.newStatement(b.relation, 1, "SELECT ")
-	for i, c := range columns {
-		s.separate(i, ", ")
-		s.add(c.selection())
-	}
-	rows, err := s.add(" FROM ", b.quoted, b.hint).where(b, locator).add(" FOR UPDATE").query(ctx)
-	for _, row := range rows {
-		for i, c := range columns {
-			row[i].Data = c.asLogged(row[i].Data)
+	for i, locator := range locators {
+		if parked := t.parked.rows[placeOf(source, locator)]; len(parked) > 0 {
+			found[i] = [][]change.Value{parked[0].row.Values(nil)}
 		}
 	}
-	return rows, err
+	return adapt.OnlyRows(source, found)
+}
+
+// lock returns, for each locator, some columns of the row with its key, and of a second if there is one.
+// Many statements share a round trip, so each row comes with its locator's number.
+func (t *Target) lock(ctx context.Context, b *table, columns []*column, locators ...change.Row) ([][][]change.Value, error) {
+	found, selection := make([][][]change.Value, len(locators)), ""
+	for _, c := range columns {
+		selection += ", " + c.selection()
+	}
+	for next := 0; next < len(locators); {
+		s := t.newStatement(b.relation, 1)
+		for first := next; next < len(locators) && (next == first || len(s.sql)+len(locators[next]) < t.packetBytes()); next++ {
+			s.separate(next-first, ";")
+			s.add("SELECT ", itoa(next), selection, " FROM ", b.quoted, b.hint).where(b, locators[next].Values(nil)).add(" FOR UPDATE")
+		}
+		rows, err := s.query(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			n, err := strconv.Atoi(string(row[0].Data))
+			if err != nil {
+				return nil, err
+			}
+			for i, c := range columns {
+				row[i+1].Data = c.asLogged(row[i+1].Data)
+			}
+			found[n] = append(found[n], row[1:])
+		}
+	}
+	return found, nil
 }
 
 // asLogged respells a number that selection has read, where a source's log would show it otherwise.

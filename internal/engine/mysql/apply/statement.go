@@ -138,8 +138,18 @@ func (s *statement) query(ctx context.Context) (rows [][]change.Value, err error
 	return rows, err
 }
 
+// readValues returns the rows of all the results.
 func readValues(results *sql.Rows) (rows [][]change.Value, err error) {
 	defer results.Close()
+	for more := true; more; more = results.NextResultSet() {
+		if rows, err = appendValues(rows, results); err != nil {
+			return nil, err
+		}
+	}
+	return rows, results.Err()
+}
+
+func appendValues(rows [][]change.Value, results *sql.Rows) ([][]change.Value, error) {
 	names, err := results.Columns()
 	if err != nil {
 		return nil, err

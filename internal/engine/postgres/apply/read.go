@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -41,33 +40,57 @@ func (t *Target) Describe(ctx context.Context, named *change.Table) (*change.Tab
 	return adapt.Described(named, columns, computed, keys), err
 }
 
-func (t *Target) Current(ctx context.Context, source *change.Table, locator change.Row) (change.Row, bool, error) {
+func (t *Target) Current(ctx context.Context, source *change.Table, locators []change.Row) ([]change.Row, error) {
 	b, err := t.bound(ctx, source)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	s, limit := new(rowStatement), " LIMIT 2"
+	// Each value is its type's own text, since a prepared statement fails once the types of its results change.
+	selection := "SELECT " + list(b.all(), ", ", func(i int) string {
+		return "CASE pg_catalog.num_nulls(t." + b.name(i) + ") WHEN 0 THEN pg_catalog.format('%s', t." + b.name(i) + ") END"
+	}) + " FROM " + b.only() + " AS t WHERE "
+	limit := " LIMIT 2 FOR UPDATE"
 	if len(source.Key) == 0 {
-		limit = " LIMIT 1"
+		limit = " LIMIT 1 FOR UPDATE"
 	}
-	s.sql = "SELECT " + list(b.all(), ", ", b.name) + " FROM " + b.only() + " AS t WHERE " + s.find(b, locator) + limit + " FOR UPDATE"
-	rows, err := t.query(ctx, s)
+	statements := make([]*rowStatement, len(locators))
+	for i, locator := range locators {
+		s := new(rowStatement)
+		if s.sql, statements[i] = selection+s.find(b, locator)+limit, s; s.err == nil && t.mayPrepare(s) {
+			if _, err := t.prepare(ctx, s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	found, err := t.queryAll(ctx, statements)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	return adapt.OnlyRow(source, rows)
+	return adapt.OnlyRows(source, found)
 }
 
 // query runs a statement that returns rows.
-func (t *Target) query(ctx context.Context, s *rowStatement) (rows [][]change.Value, err error) {
-	if s.err != nil {
-		return nil, s.err
+func (t *Target) query(ctx context.Context, s *rowStatement) ([][]change.Value, error) {
+	found, err := t.queryAll(ctx, []*rowStatement{s})
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// queryAll returns the rows of each statement, in one round trip.
+func (t *Target) queryAll(ctx context.Context, statements []*rowStatement) (found [][][]change.Value, err error) {
+	if i := slices.IndexFunc(statements, func(s *rowStatement) bool { return s.err != nil }); i >= 0 {
+		return nil, statements[i].err
 	}
 	var batch pgconn.Batch
-	t.queueDue(&batch)
-	batch.ExecParams(s.sql, s.parameters, slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters)), nil, nil)
+	due := t.queueDue(&batch)
+	for _, s := range statements {
+		s.queue(&batch, t.prepared[s.sql])
+	}
 	results := t.conn.PgConn().ExecBatch(ctx, &batch)
 	for results.NextResult() {
+		var rows [][]change.Value
 		for result := results.ResultReader(); result.NextRow(); {
 			row := make([]change.Value, len(result.Values()))
 			for i, data := range result.Values() {
@@ -77,6 +100,7 @@ func (t *Target) query(ctx context.Context, s *rowStatement) (rows [][]change.Va
 			}
 			rows = append(rows, row)
 		}
+		found = append(found, rows)
 	}
-	return rows, pgdb.Classify(results.Close())
+	return found[min(due, len(found)):], pgdb.Classify(results.Close())
 }

@@ -235,9 +235,8 @@ func (t *Target) runRows(ctx context.Context, statements []*rowStatement) (count
 	var batch pgconn.Batch
 	due := 0
 	for i, s := range statements {
-		types := slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters))
 		prepared := t.prepared[s.sql]
-		if isNew := prepared == nil && len(t.prepared) < mostPrepared; i > 0 && (isNew || s.err != nil) {
+		if isNew := prepared == nil && t.mayPrepare(s); i > 0 && (isNew || s.err != nil) {
 			// What precedes runs first, so that an error is laid at the right row.
 			if counts, err = t.runBatch(ctx, &batch, due); err != nil {
 				return counts, err
@@ -247,21 +246,42 @@ func (t *Target) runRows(ctx context.Context, statements []*rowStatement) (count
 		} else if s.err != nil {
 			return nil, s.err
 		} else if isNew {
-			if err := t.catchUp(ctx); err != nil {
+			if prepared, err = t.prepare(ctx, s); err != nil {
 				return nil, err
 			}
-			if prepared, err = t.conn.PgConn().Prepare(ctx, "row"+strconv.Itoa(len(t.prepared)), s.sql, types); err != nil {
-				return nil, pgdb.Classify(err)
-			}
-			t.prepared[s.sql] = prepared
 		}
-		if due += t.queueDue(&batch); prepared != nil {
-			batch.ExecPrepared(prepared.Name, s.parameters, nil, nil)
-		} else {
-			batch.ExecParams(s.sql, s.parameters, types, nil, nil)
-		}
+		due += t.queueDue(&batch)
+		s.queue(&batch, prepared)
 	}
 	return t.runBatch(ctx, &batch, due)
+}
+
+func (t *Target) mayPrepare(s *rowStatement) bool {
+	return t.prepared[s.sql] == nil && len(t.prepared) < mostPrepared
+}
+
+func (t *Target) prepare(ctx context.Context, s *rowStatement) (*pgconn.StatementDescription, error) {
+	if err := t.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	prepared, err := t.conn.PgConn().Prepare(ctx, "row"+strconv.Itoa(len(t.prepared)), s.sql, s.types())
+	if err == nil {
+		t.prepared[s.sql] = prepared
+	}
+	return prepared, pgdb.Classify(err)
+}
+
+func (s *rowStatement) types() []pgdb.OID {
+	return slices.Repeat([]pgdb.OID{pgtype.TextOID}, len(s.parameters))
+}
+
+// queue is given the statement as it was prepared, or nil.
+func (s *rowStatement) queue(batch *pgconn.Batch, prepared *pgconn.StatementDescription) {
+	if prepared != nil {
+		batch.ExecPrepared(prepared.Name, s.parameters, nil, nil)
+	} else {
+		batch.ExecParams(s.sql, s.parameters, s.types(), nil, nil)
+	}
 }
 
 // runBatch leaves out the counts of the savepoint's statements.
