@@ -167,7 +167,7 @@ func setupCommands() []command {
 
 func runCommands() []command {
 	type s = interpreter
-	stats := slices.Concat(flags("TOTAL", "DAILY", "HOURLY", "LATEST"),
+	stats := slices.Concat(flags("TOTAL", "DAILY", "HOURLY", "LATEST", "REPORTCDR"),
 		[]option{{name: "TABLE", takes: "tables"}, {name: "TOTALSONLY", takes: "tables"}, {name: "REPORTRATE", takes: "HR|MIN|SEC"}, {name: "RESET"}})
 	tasks := flags("TASKS", "ALLPROCESSES")
 	return []command{
@@ -188,7 +188,7 @@ func runCommands() []command {
 		{name: "STATUS", takes: groups, options: tasks, run: (*s).status, summary: "Shows each group's state."},
 		{name: "LAG", takes: groups, run: (*s).lag, summary: "Asks running groups for their lag."},
 		{name: "STATS", takes: groups, options: stats, run: (*s).stats,
-			summary: "Shows running groups' counts by table. Loaded rows count as inserts. RESET starts LATEST anew."},
+			summary: "Shows running groups' counts by table. Loaded rows count as inserts. RESET starts LATEST anew. Conflicts are shown with or without REPORTCDR."},
 		{name: "SEND", takes: groups, run: (*s).send,
 			options: slices.Concat(flags(requests...), stats,
 				alike(option{takes: someTables}, collisionRequests...),

@@ -75,6 +75,7 @@ type Map struct {
 	HandleCollisions     bool
 	OverrideDuplicates   bool
 	InsertMissingUpdates bool
+	Conflicts            Conflicts
 	// ExceptionsOnly marks a rule that takes only the records which others have failed on.
 	// One that comes from MAPEXCEPTION is Attached: it serves only the rule before it.
 	ExceptionsOnly, Attached bool

@@ -24,6 +24,8 @@ type Shape struct {
 	Filters  []Filter
 	Tokens   []Token
 	OnReload Reload
+	// Before is GETBEFORECOLS.
+	Before ColumnChoices
 	Switches
 }
 
@@ -38,7 +40,7 @@ type Switches struct {
 
 // Plain reports whether records pass as they are.
 func (s Shape) Plain() bool {
-	return s.KeepsColumns() && len(s.Key)+len(s.Filters)+len(s.Tokens) == 0 && s.OnReload == "" && s.Switches == Switches{}
+	return s.KeepsColumns() && len(s.Key)+len(s.Filters)+len(s.Tokens) == 0 && s.OnReload == "" && !s.Before.Any() && s.Switches == Switches{}
 }
 
 // KeepsColumns reports whether rows keep all their columns, and gain none.

@@ -62,11 +62,10 @@ var clauses = []option{
 var otherTableClauses = append([]option{
 	{"COLMAP", refused, "", "In this version only Replicat computes columns. Put COLMAP in its MAP, and pass values to it with TOKENS."},
 	{"TARGET", refused, "", "In this version only Replicat renames tables. Put TARGET in its MAP."},
-	{"GETBEFORECOLS FETCHCOLS FETCHMODCOLS", refused, "", "This version captures what the log carries. To log whole rows, use ADD TRANDATA with ALLCOLS."},
+	{"FETCHCOLS FETCHMODCOLS", refused, "", "This version captures what the log carries. To log whole rows, use ADD TRANDATA with ALLCOLS."},
 }, clauses...)
 
 var otherMapClauses = append([]option{
-	{"COMPARECOLS RESOLVECONFLICT", refused, "", "This version resolves no conflicts. Write to each table on one side only."},
 	{"TOKENS", refused, "", "Tokens are stored by TABLE. Read one with @TOKEN in COLMAP."},
 	{"THREAD THREADRANGE", refused, "", "Replicat shares out the rows among its workers by itself. Remove the clause."},
 }, clauses...)

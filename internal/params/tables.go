@@ -42,8 +42,8 @@ type clause struct {
 
 // tableClauses and mapClauses are all the clauses. Each file that reads some has a list of its own.
 var (
-	tableClauses = slices.Concat(shapeClauses, tableShapeClauses, unread(otherTableClauses))
-	mapClauses   = slices.Concat(mapShapeClauses, shapeClauses, errorClauses, unread(otherMapClauses))
+	tableClauses = slices.Concat(shapeClauses, tableShapeClauses, beforeClauses, unread(otherTableClauses))
+	mapClauses   = slices.Concat(mapShapeClauses, shapeClauses, errorClauses, conflictClauses, unread(otherMapClauses))
 )
 
 func unread(options []option) (clauses []clause) {
@@ -108,6 +108,7 @@ func (s *statement) readClauses(rule *mapping.Map) {
 	}
 	s.settleSwitches(&rule.Shape.Switches)
 	s.checkExceptionsMapping(rule)
+	s.checkConflicts(rule)
 }
 
 func readTable(s *statement) {

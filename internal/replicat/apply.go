@@ -32,6 +32,7 @@ type worker struct {
 	// The open transaction.
 	rules      *rules
 	tally      control.Tally
+	conflicts  conflictLog
 	changes    int64
 	scans      map[*change.Table]bool
 	linked     bool // it has changed a table whose foreign keys the target enforces

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"strait/internal/change"
+	"strait/internal/conflict"
 	"strait/internal/control"
 	"strait/internal/retry"
 	"strait/internal/trail"
@@ -81,7 +82,7 @@ func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
 	}
 	for _, named := range w.site.Maps.Targets(w.site.Source.DefaultSchema, source) {
 		rule := &w.Maps.Maps[named.Rule]
-		if rule.Shape.Plain() {
+		if rule.Plain() {
 			continue
 		}
 		if err := w.target.Begin(ctx); err != nil {
@@ -95,7 +96,7 @@ func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
 		case missing != nil: // the trail may yet create it
 			err = transform.Check(rule, named, w.site)
 		default:
-			_, err = transform.Compile(rule, named, target, w.site)
+			_, _, err = w.compileRule(named, target)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot map table %s to %s: %w", source.Name, named.Name, err)
@@ -106,19 +107,27 @@ func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
 
 // compile accepts a definition without whole before images, whatever the rule needs, if
 // the source has since been told to log them. A record that does lack one is still an error.
-func (w *worker) compile(ctx context.Context, named, target *change.Table) (*transform.Leg, error) {
-	rule := &w.Maps.Maps[named.Rule]
-	leg, err := transform.Compile(rule, named, target, w.site)
+func (w *worker) compile(ctx context.Context, named, target *change.Table) (*transform.Leg, *conflict.Rule, error) {
+	leg, examiner, err := w.compileRule(named, target)
 	if err == nil || named.FullBefore {
-		return leg, err
+		return leg, examiner, err
 	}
 	mended := *named
 	mended.FullBefore = true
-	leg, still := transform.Compile(rule, &mended, target, w.site)
+	leg, examiner, still := w.compileRule(&mended, target)
 	if still != nil || !w.awaitDefinition(ctx, named.From, func(newer *change.Table) bool { return newer.FullBefore }) {
-		return nil, err
+		return nil, nil, err
 	}
-	return leg, nil
+	return leg, examiner, nil
+}
+
+// compileRule returns no examiner for a MAP that looks for no conflicts.
+func (w *worker) compileRule(named, target *change.Table) (leg *transform.Leg, examiner *conflict.Rule, err error) {
+	rule := &w.Maps.Maps[named.Rule]
+	if leg, err = transform.Compile(rule, named, target, w.site); err == nil && rule.Conflicts.Any() {
+		examiner, err = conflict.Compile(rule.Conflicts, leg, target, w.site.Dialect)
+	}
+	return leg, examiner, err
 }
 
 // awaitDefinition reports whether the trail has, or shortly gets, a definition that suits.

@@ -27,7 +27,7 @@ func (w *worker) applyInOrder(ctx context.Context, entries []*trail.Entry) error
 				run = run[:i]
 			}
 		}
-		done, refusal, err := w.applyRun(ctx, run)
+		done, refusal, err := w.applyExamined(ctx, run)
 		if err != nil {
 			return err
 		}
@@ -71,12 +71,19 @@ func (w *worker) try(ctx context.Context, entries ...*trail.Entry) (done int, re
 	if done, err = w.target.ApplyRows(ctx, entries); err == nil {
 		return done, nil, nil
 	}
-	if _, ruled := codeOf(err); ruled && w.rules.lenient && !final(ctx, err) {
-		if refusal, err = err, w.undo(ctx, err); err == nil {
-			return done, refusal, nil
+	refusal, err = w.takeBack(ctx, entries[done], err)
+	return done, refusal, err
+}
+
+// takeBack returns to the savepoint after an entry's failure, if that is one for the rules.
+func (w *worker) takeBack(ctx context.Context, e *trail.Entry, failure error) (refusal, err error) {
+	if _, ruled := codeOf(failure); ruled && w.rules.lenient && !final(ctx, failure) {
+		if err = w.undo(ctx, failure); err == nil {
+			return failure, nil
 		}
+		failure = err
 	}
-	return 0, nil, &recordError{entry: *entries[done], err: err}
+	return nil, &recordError{entry: *e, err: failure}
 }
 
 // codeOf reports whether an error is about one record, and so may come before the rules.

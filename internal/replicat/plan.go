@@ -103,6 +103,9 @@ func (w *worker) groupByTable(ctx context.Context, entries []*trail.Entry) (p pl
 		t.faulty = t.faulty || w.faults != nil && w.faults[e] != nil
 	}
 	for _, t := range p.tables {
+		if examiner := w.examiners[t.table]; examiner != nil {
+			t.traits.KeepOrder, t.traits.Dependence = t.traits.KeepOrder || !t.onlyInserts || !examiner.InsertsMayGoFirst(), OnUnit
+		}
 		if w.rules.shapes && w.keepsOrder(t.table) {
 			// Rows go in as they came, so that a column which numbers them follows the source's order.
 			t.traits.KeepOrder, t.traits.Dependence = t.traits.KeepOrder || !t.onlyInserts, OnUnit

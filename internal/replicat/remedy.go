@@ -29,7 +29,7 @@ func (w *worker) remedy(ctx context.Context, e *trail.Entry, refusal error) (err
 	source, _ := w.origin(e)
 	fault := w.faults[e] != nil
 	for tries := 0; ; tries++ {
-		if !fault {
+		if !fault && !errors.As(refusal, new(mismatch)) {
 			if refusal, err = w.mend(ctx, e, refusal); refusal == nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (w *worker) remedy(ctx context.Context, e *trail.Entry, refusal error) (err
 		if err := w.pause(ctx, failure, tries); err != nil {
 			return err
 		}
-		if _, refusal, err = w.try(ctx, e); refusal == nil {
+		if _, refusal, err = w.applyExamined(ctx, []*trail.Entry{e}); refusal == nil {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (w *worker) setAside(ctx context.Context, source *trail.Entry, action mappi
 		return &recordError{entry: *source, err: fmt.Errorf("%s; and it cannot be discarded: %w", d.Error, err)}
 	}
 	if n, logged := w.discarded.next(); logged {
-		w.Log.Warn(event.Discarded, "Discard %d: cannot %s, at %s: %v. See strait discards.", n, describe(source), w.Trail.Describe(source.At), refusal)
+		w.Log.Warn(event.Discarded, "Discarded (%d in this run): cannot %s, at %s: %v. See strait discards.", n, describe(source), w.Trail.Describe(source.At), refusal)
 	}
 	return nil
 }

@@ -21,7 +21,9 @@ type rules struct {
 	shapes, lenient bool
 	// colliding says that some table may have HANDLECOLLISIONS.
 	colliding bool
-	orders    []collisionOrder
+	// examines says that some MAP looks for conflicts.
+	examines bool
+	orders   []collisionOrder
 }
 
 // A collisionOrder turns HANDLECOLLISIONS on or off, for all tables if it has no pattern.
@@ -33,14 +35,15 @@ type collisionOrder struct {
 func newRules(maps []mapping.Map, orders []collisionOrder) *rules {
 	r := &rules{maps: maps, orders: orders}
 	for _, m := range maps {
-		r.shapes = r.shapes || !m.Shape.Plain()
+		r.shapes = r.shapes || !m.Plain()
+		r.examines = r.examines || m.Conflicts.Any()
 		r.colliding = r.colliding || m.HandleCollisions
 		r.lenient = r.lenient || m.InsertMissingUpdates || m.OverrideDuplicates || slices.ContainsFunc(m.Errors, func(rule mapping.ErrorRule) bool { return rule.Action != mapping.Abend })
 	}
 	for _, order := range orders {
 		r.colliding = order.on || r.colliding && order.tables != nil
 	}
-	r.lenient = r.lenient || r.colliding
+	r.lenient = r.lenient || r.colliding || r.examines
 	return r
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"strait/internal/change"
+	"strait/internal/conflict"
 	"strait/internal/event"
 	"strait/internal/expr"
 	"strait/internal/trail"
@@ -16,6 +17,8 @@ import (
 // A shaper is a worker's part in carrying out the clauses of MAP statements.
 type shaper struct {
 	legs map[*change.Table]*transform.Leg
+	// examiners are for the legs' own tables, where the MAP looks for conflicts.
+	examiners map[*change.Table]*conflict.Rule
 	// sources are the entries that were shaped last, and faults their results that stand for an error.
 	sources []*trail.Entry
 	faults  map[*trail.Entry]error
@@ -26,6 +29,7 @@ type shaper struct {
 
 func (w *worker) forgetCatalog() {
 	clear(w.legs)
+	clear(w.examiners)
 	w.target.ForgetCatalog()
 }
 
@@ -38,7 +42,7 @@ func (w *worker) shape(ctx context.Context, b batch) ([]*trail.Entry, error) {
 	var header expr.Header
 	var ending *trail.Entry
 	for i, e := range b.entries {
-		if e.Table == nil || e.Op == change.OpMarker || w.rule(e).Shape.Plain() {
+		if e.Table == nil || e.Op == change.OpMarker || w.rule(e).Plain() {
 			shaped.entries = append(shaped.entries, e)
 			continue
 		}
@@ -120,7 +124,7 @@ func (w *worker) leg(ctx context.Context, named *change.Table) (*transform.Leg, 
 	if err != nil {
 		return nil, err
 	}
-	leg, err := w.compile(ctx, named, target)
+	leg, examiner, err := w.compile(ctx, named, target)
 	if err != nil {
 		return nil, err
 	}
@@ -131,9 +135,9 @@ func (w *worker) leg(ctx context.Context, named *change.Table) (*transform.Leg, 
 		}
 	}
 	if w.legs == nil {
-		w.legs = map[*change.Table]*transform.Leg{}
+		w.legs, w.examiners = map[*change.Table]*transform.Leg{}, map[*change.Table]*conflict.Rule{}
 	}
-	w.legs[named] = leg
+	w.legs[named], w.examiners[leg.Table()] = leg, examiner
 	return leg, nil
 }
 

@@ -15,6 +15,7 @@ const commitGrace = 2 * time.Second
 
 func (w *worker) begin(ctx context.Context) error {
 	w.tally.Reset()
+	w.conflicts = conflictLog{}
 	w.rules, w.changes, w.scans, w.linked = w.latestRules.Load(), 0, nil, false
 	return w.target.Begin(ctx)
 }
@@ -71,6 +72,7 @@ func (w *worker) commit(ctx context.Context, to trail.Commit) error {
 		w.discards.Confirm()
 	}
 	w.applied, w.discarding = to, false
+	w.conflicts.flush(w.Log)
 	w.Monitor.Count(&w.tally)
 	w.gauges.update(func(a *control.Apply) {
 		a.Batches++

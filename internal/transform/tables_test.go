@@ -16,6 +16,7 @@ func TestTableStatements(t *testing.T) {
 		partial           bool
 		steps             []string
 	}{
+		{"TABLE src, GETBEFORECOLS (ON UPDATE ALL, ON DELETE KEY);", "*id region qty", false, []string{"U 1,e,5>1,w,6 => U 1,e,5>1,w,6"}},
 		{"TABLE src;\nTABLE s.*;", "*id region qty", false, []string{"I 1,e,5 => I 1,e,5"}},
 		{"TABLE s.*;\nTABLE src, COLSEXCEPT (region);", "*id qty", false, []string{"L 1,e,5 => L 1,5", "U 1,e,5>1,w,6 => U 1,5>1,6", "B => B", "T => T"}},
 		{"TABLE src, COLS (region), KEYCOLS (region);", "*region", false, []string{"D 1,e,5 => D e"}},
@@ -44,16 +45,19 @@ func TestTableStatements(t *testing.T) {
 
 func TestTableStatementsThatAreRefused(t *testing.T) {
 	for statements, want := range map[string]string{
-		"TABLE src, COLSEXCEPT (id);":                                "column id, which is in the table's key",
-		"TABLE src, COLSEXCEPT (nothing);":                           "COLSEXCEPT",
-		"TABLE src, COLSEXCEPT (qty), KEYCOLS (qty);":                "KEYCOLS names qty",
-		"TABLE src, KEYCOLS (qty);":                                  allColumns,
-		"TABLE src, WHERE (qty > 1);":                                allColumns,
-		"TABLE src, TOKENS (q = qty);":                               allColumns,
-		"TABLE src, TOKENS (c = @GETENV ('TRANSACTION', 'CSN'));":    "not known at this stage",
-		"TABLE src, WHERE (id = 1);\nTABLE s.src, WHERE (id = 2);":   "captured only once",
-		"TABLE s.*, COLSEXCEPT (qty);\nTABLE src, WHERE (id = 2);":   "would capture them",
-		"TABLE s.*, COLSEXCEPT (qty);\nTABLE sr*, COLSEXCEPT (qty);": "",
+		"TABLE src, COLSEXCEPT (id);":                                  "column id, which is in the table's key",
+		"TABLE src, GETBEFORECOLS (ON DELETE KEYINCLUDING (qty));":     allColumns,
+		"TABLE src, GETBEFORECOLS (ON UPDATE ALLEXCLUDING (nothing));": "GETBEFORECOLS",
+		"TABLE src, COLS (id), GETBEFORECOLS (KEYINCLUDING (qty));":    "leaves out",
+		"TABLE src, COLSEXCEPT (nothing);":                             "COLSEXCEPT",
+		"TABLE src, COLSEXCEPT (qty), KEYCOLS (qty);":                  "KEYCOLS names qty",
+		"TABLE src, KEYCOLS (qty);":                                    allColumns,
+		"TABLE src, WHERE (qty > 1);":                                  allColumns,
+		"TABLE src, TOKENS (q = qty);":                                 allColumns,
+		"TABLE src, TOKENS (c = @GETENV ('TRANSACTION', 'CSN'));":      "not known at this stage",
+		"TABLE src, WHERE (id = 1);\nTABLE s.src, WHERE (id = 2);":     "captured only once",
+		"TABLE s.*, COLSEXCEPT (qty);\nTABLE src, WHERE (id = 2);":     "would capture them",
+		"TABLE s.*, COLSEXCEPT (qty);\nTABLE sr*, COLSEXCEPT (qty);":   "",
 	} {
 		requireError(t, statements, extract(t, statements).Check(define("src", orders)), want)
 	}

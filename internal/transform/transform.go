@@ -87,7 +87,7 @@ func (l *Leg) Notes() []string { return l.notes }
 func (l *Leg) compile(target *change.Table) error {
 	table := *l.source
 	l.table, table.Columns, table.Key = &table, nil, nil
-	for _, step := range []func(*change.Table) error{l.chooseColumns, l.chooseKey} {
+	for _, step := range []func(*change.Table) error{l.chooseColumns, l.chooseKey, l.checkBeforeColumns} {
 		if err := step(target); err != nil {
 			return err
 		}
