@@ -106,7 +106,7 @@ func TestWhichRulesConverge(t *testing.T) {
 					t.Fatalf("%s, seed %d: the sites end with %q", c.name, seed, rows)
 				}
 			}
-			if want := fmt.Sprintf("1|%d|", sum); strings.Contains(c.clauses[0], "USEDELTA") && !(strings.HasPrefix(rows[0], want) && strings.HasPrefix(rows[1], want)) {
+			if want := fmt.Sprintf("1|%d|", sum); strings.Contains(c.clauses[0], "USEDELTA") && (!strings.HasPrefix(rows[0], want) || !strings.HasPrefix(rows[1], want)) {
 				t.Fatalf("%s, seed %d: the sites end with %q, and the deltas add up to %d", c.name, seed, rows, sum)
 			}
 		}

@@ -49,9 +49,9 @@ func (t *Target) Current(ctx context.Context, source *change.Table, locators []c
 	selection := "SELECT " + list(b.all(), ", ", func(i int) string {
 		return "CASE pg_catalog.num_nulls(t." + b.name(i) + ") WHEN 0 THEN pg_catalog.format('%s', t." + b.name(i) + ") END"
 	}) + " FROM " + b.only() + " AS t WHERE "
-	limit := " LIMIT 2 FOR UPDATE"
+	limit := " LIMIT 2 FOR NO KEY UPDATE" // which lets others insert rows that refer to these
 	if len(source.Key) == 0 {
-		limit = " LIMIT 1 FOR UPDATE"
+		limit = " LIMIT 1 FOR NO KEY UPDATE"
 	}
 	statements := make([]*rowStatement, len(locators))
 	for i, locator := range locators {
