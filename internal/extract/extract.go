@@ -36,6 +36,8 @@ type Config struct {
 	Env     map[string]string
 	// InitialLoad copies a table's rows when it is first captured.
 	InitialLoad bool
+	// IgnoreReplicates leaves out the transactions of any Replicat.
+	IgnoreReplicates bool
 	// SpoolDir is where a source keeps transactions that it gets ahead of their commit.
 	SpoolDir   string
 	Checkpoint home.Document[Checkpoint]
@@ -58,6 +60,7 @@ type Extract struct {
 
 	writer               *trail.Writer // nil until the source has first been reached
 	rollSoon, passedSkip atomic.Bool
+	echoNoted            sync.Once
 }
 
 // New prepares a run.

@@ -14,6 +14,7 @@ type sink struct {
 	spools     *spool.Dir
 	tally      control.Tally
 	token      string // of the open transaction's marker
+	leftOut    bool   // the open transaction is a Replicat's
 }
 
 func (x *Extract) newSink(unloaded map[change.TableName]bool) *sink {
@@ -33,6 +34,10 @@ func (s *sink) wanted(time change.Timestamp) bool {
 
 func (s *sink) Append(r *change.Record, xid change.XID) error {
 	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
+		return nil
+	}
+	if s.leftOut {
+		s.noteEcho(r)
 		return nil
 	}
 	r, err := s.shape(r, xid)
@@ -64,6 +69,7 @@ func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.evaluates }
 func (s *sink) Date(time change.Timestamp) { s.writer.Date(time) }
 
 func (s *sink) Commit(csn change.CSN) error {
+	s.leftOut = false
 	if err := s.writer.Commit(csn); err != nil {
 		return err
 	}
@@ -78,6 +84,7 @@ func (s *sink) Commit(csn change.CSN) error {
 }
 
 func (s *sink) Abandon() error {
+	s.leftOut = false
 	s.tally.Reset()
 	return s.writer.Abandon()
 }

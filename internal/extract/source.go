@@ -113,6 +113,11 @@ type Sink interface {
 	Commit(csn change.CSN) error
 	// Abandon takes back the open transaction, which must not have a marker.
 	Abandon() error
+	// IgnoresReplicates reports whether Replicat's transactions are to be left out.
+	// A source that cannot recognise them must then refuse to stream.
+	IgnoresReplicates() bool
+	// LeaveOut drops the open transaction, which is a Replicat's and has no records yet.
+	LeaveOut()
 	// NewSpool makes a place for a transaction that may yet be rolled back. The
 	// source discards it before Stream returns.
 	NewSpool() *spool.Spool

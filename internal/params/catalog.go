@@ -72,7 +72,7 @@ func (p *parameter) optionNames() (names []string) {
 }
 
 // catalog drives the parser, HELP and docs/parameters.md.
-var catalog = slices.Concat(working, switchParameters, errorParameters, tuningParameters, inClass(ignored, ignoredParameters), inClass(refused, refusedParameters))
+var catalog = slices.Concat(working, switchParameters, loopParameters, errorParameters, tuningParameters, inClass(ignored, ignoredParameters), inClass(refused, refusedParameters))
 
 func inClass(c class, parameters []parameter) []parameter {
 	for i := range parameters {

@@ -30,7 +30,7 @@ var ignoredParameters = []parameter{
 	{names: "CHUNK_SIZE", in: inReplicat, usage: "size", text: "A transaction is applied alone if it has more than EAGER_SIZE records, or is too large for its share of STREAMS_POOL_SIZE."},
 	{names: "BULKLOAD", in: inReplicat, usage: anyArguments, text: "A load always takes the database's bulk path."},
 	{names: "APPLYNOOPUPDATES NOAPPLYNOOPUPDATES ALLOWNOOPUPDATES NOALLOWNOOPUPDATES", in: inReplicat, text: "An update that changes no value is never an error."},
-	{names: "NOPASSTHRU NOENCRYPTTRAIL GETAPPLOPS GETREPLICATES", in: inGroups,
+	{names: "NOPASSTHRU NOENCRYPTTRAIL GETAPPLOPS", in: inGroups,
 		text: "It asks for what Strait always does."},
 	{names: "REPORT STATOPTIONS", in: inGroups, usage: anyArguments, text: "Statistics go to the report when the group stops. For more, use STATS or REPORTCOUNT."},
 	{names: "REPORTROLLOVER DISCARDROLLOVER", in: inGroups, usage: anyArguments, text: "Strait rotates no file by the clock. A report is set aside when its group starts."},

@@ -2,7 +2,7 @@ package params
 
 // Reasons that several rows share.
 const (
-	noLoops     = "This version cannot leave out transactions by their origin. Replicate each table in one direction, and leave tables out with TABLEEXCLUDE."
+	noLoops     = "Transactions cannot be left out this way. To leave out Replicat's on PostgreSQL, use IGNOREREPLICATES; otherwise replicate each table in one direction."
 	tunesOracle = "It concerns only an Oracle database."
 	ownFormat   = "Strait has one trail format, its own."
 )

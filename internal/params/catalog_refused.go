@@ -9,7 +9,7 @@ var refusedParameters = []parameter{
 		text: "This version sends no loads over the network. Use INITIALLOAD, or a local EXTFILE and a SPECIALRUN Replicat that connects to the remote target."},
 	{names: "ACCESSRULE",
 		text: "In this version Manager takes no commands from other hosts, so there is nothing to allow or deny. Remove the line."},
-	{names: "IGNOREREPLICATES IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
+	{names: "IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
 	{names: "UPDATEINSERTS", text: "This version turns no insert into an update. To overwrite rows that are there already, use HANDLECOLLISIONS."},
 	{names: "DDL DDLOPTIONS DDLERROR DDLSUBST",
 		text: "This version does not replicate DDL. Alter the target's tables yourself; CREATETABLES creates those that it lacks."},

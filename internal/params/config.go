@@ -76,6 +76,8 @@ type Extract struct {
 	Rules  mapping.TableRules // one for each of Tables.Include
 	// InitialLoad copies a table's rows when the group first captures it.
 	InitialLoad bool
+	// IgnoreReplicates leaves out the transactions of any Replicat.
+	IgnoreReplicates bool
 	// FileSize is in bytes, from MEGABYTES on EXTFILE; 0 if not given.
 	FileSize int64
 	// Purge starts a task's EXTFILE afresh, instead of appending to it.

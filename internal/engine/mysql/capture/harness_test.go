@@ -196,8 +196,12 @@ func (r *recorder) Commit(csn change.CSN) error {
 	return nil
 }
 
-func (r *recorder) Abandon() error         { r.opened = nil; return nil }
-func (r *recorder) NeedsTime() bool        { return false }
+func (r *recorder) Abandon() error  { r.opened = nil; return nil }
+func (r *recorder) NeedsTime() bool { return false }
+
+func (r *recorder) IgnoresReplicates() bool { return false }
+func (r *recorder) LeaveOut()               {}
+
 func (r *recorder) Date(change.Timestamp)  {}
 func (r *recorder) NewSpool() *spool.Spool { return r.spools.New() }
 func (r *recorder) Flush()                 {}

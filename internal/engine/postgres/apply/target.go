@@ -29,6 +29,7 @@ type Target struct {
 	// replicaRole says that ordinary triggers and foreign keys do not fire here.
 	replicaRole bool
 	claim       replicat.Claim
+	signature   string // follows BEGIN; see chooseSignature
 
 	// What is known of the target's catalog; forgotten when Strait changes it.
 	links    *links
@@ -79,6 +80,9 @@ func (t *Target) configure(ctx context.Context) (err error) {
 	if t.facts, err = pgdb.Identify(ctx, t.conn); err != nil {
 		return err
 	}
+	if err := t.chooseSignature(ctx); err != nil {
+		return err
+	}
 	// The trail is purged behind the checkpoint, so commits must be durable. A
 	// stricter setting is left as it is.
 	err = t.run(ctx, `SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off'`)
@@ -104,7 +108,7 @@ func (t *Target) Begin(ctx context.Context) error {
 	t.muted, t.savepoint, t.ended = map[*unit]bool{}, adapt.Savepoint{}, map[pgdb.OID]bool{}
 	t.cascades, t.strays = cascades{}, strays{}
 	// A deferrable constraint may be broken in mid-transaction, as on the source.
-	return t.run(ctx, "BEGIN; SET CONSTRAINTS ALL DEFERRED")
+	return t.run(ctx, "BEGIN; SET CONSTRAINTS ALL DEFERRED"+t.signature)
 }
 
 func (t *Target) Rollback(ctx context.Context) error {

@@ -149,7 +149,11 @@ func (d *decoder) decodedUpTo(position lsn, record bool) error {
 func (d *decoder) message(c *cursor) error {
 	transactional := c.byte()&1 != 0
 	c.take(8)
-	if c.string() != d.source.state.Name || !transactional {
+	prefix := c.string()
+	if prefix == pgdb.AppliedPrefix && transactional && !d.duplicate && d.sink.IgnoresReplicates() {
+		d.sink.LeaveOut()
+	}
+	if prefix != d.source.state.Name || !transactional {
 		return nil
 	}
 	if d.commitsAt == 0 {
