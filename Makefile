@@ -53,6 +53,7 @@ SEEDS ?= 2-30
 
 test-campaign:
 	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test
+	$(WITH_DEBIAN) go test -count=1 -timeout 0 -run TwoWritersConverge ./test/engines -two-way-rounds 40
 
 # Needs PAGILA_DIR and SAKILA_DIR: folders that hold pagila-schema.sql.gz and pagila-data.sql.gz, and the same for sakila.
 test-samples:
