@@ -19,13 +19,21 @@ import (
 
 var twoWayRounds = flag.Int("two-way-rounds", 2, "how often TestTwoWritersConverge kills each of its four groups")
 
-// In convergingMaps, $max is USEMAX on one side and USEMAXEQ on the other. The column applied marks
-// Replicat's own writes, so that the other Replicat passes over any that reach its trail.
-const convergingMaps = `MAP $from.accounts, TARGET $to.accounts, COLMAP (USEDEFAULTS, applied = 1), FILTER (ON UPDATE, ON INSERT, @AFTER (applied) = 0), COMPARECOLS (ON UPDATE ALL),
-		RESOLVECONFLICT (UPDATEROWEXISTS, (money, USEDELTA, COLS (balance)), (mark, OVERWRITE, COLS (applied)), (DEFAULT, $max (changed_at)));
-	MAP $from.profiles, TARGET $to.profiles, COLMAP (USEDEFAULTS, applied = 1), FILTER (ON UPDATE, ON INSERT, @AFTER (applied) = 0),
-		RESOLVECONFLICT (INSERTROWEXISTS, (mark, OVERWRITE, COLS (applied)), (DEFAULT, $max (changed_at))),
-		RESOLVECONFLICT (UPDATEROWEXISTS, (mark, OVERWRITE, COLS (applied)), (DEFAULT, $max (changed_at)));`
+// In convergingMaps, $max is USEMAX on one side and USEMAXEQ on the other.
+const convergingMaps = `MAP $from.accounts, TARGET $to.accounts, $mark COMPARECOLS (ON UPDATE ALL),
+		RESOLVECONFLICT (UPDATEROWEXISTS, (money, USEDELTA, COLS (balance)), $group (DEFAULT, $max (changed_at)));
+	MAP $from.profiles, TARGET $to.profiles, $mark
+		RESOLVECONFLICT (INSERTROWEXISTS, $group (DEFAULT, $max (changed_at))),
+		RESOLVECONFLICT (UPDATEROWEXISTS, $group (DEFAULT, $max (changed_at)));`
+
+// mapsFor fills in convergingMaps. Where Extract cannot leave out Replicat's writes, the column applied marks them.
+func mapsFor(d *database, method string) string {
+	mark, group := "", ""
+	if d.engine != postgres {
+		mark, group = "COLMAP (USEDEFAULTS, applied = 1), FILTER (ON UPDATE, ON INSERT, @AFTER (applied) = 0),", "(mark, OVERWRITE, COLS (applied)),"
+	}
+	return strings.NewReplacer("$max", method, "$mark", mark, "$group", group).Replace(convergingMaps)
+}
 
 const sharedAccounts = 20
 
@@ -72,7 +80,7 @@ func TestTwoWritersConverge(t *testing.T) {
 				`CREATE TABLE profiles (id int PRIMARY KEY, note varchar(20), changed_at timestamp(6) NULL, applied int)`,
 				`INSERT INTO accounts VALUES `+tuples(sharedAccounts, `(%d, 0, NULL, '2020-01-01 00:00:00', 0)`))
 		}
-		groups := p.addBothWays([]string{"accounts", "profiles"}, strings.ReplaceAll(convergingMaps, "$max", "USEMAX"), strings.ReplaceAll(convergingMaps, "$max", "USEMAXEQ"))
+		groups := p.addBothWays([]string{"accounts", "profiles"}, mapsFor(p.target, "USEMAX"), mapsFor(p.source, "USEMAXEQ"))
 
 		var writes rivalWrites
 		stopA, stopB := writes.start(p.source, "a"), writes.start(p.target, "b")
@@ -129,6 +137,9 @@ func (p *pair) addBothWays(tables []string, there, back string) (groups []string
 		}
 		extract, replicat, trail := "cap"+way.from, "app"+way.to, "./dirdat/"+way.from+way.to
 		statements, commands := []string{"EXTRACT " + extract, "USERIDALIAS " + way.from, "EXTTRAIL " + trail}, []string{"DBLOGIN USERIDALIAS " + way.from}
+		if way.source.engine == postgres {
+			statements = append(statements, "IGNOREREPLICATES")
+		}
 		for _, table := range tables {
 			name := way.source.schema + "." + table
 			statements, commands = append(statements, "TABLE "+name+";"), append(commands, "ADD TRANDATA "+name+" ALLCOLS")
