@@ -5,7 +5,7 @@ package params
 var refusedParameters = []parameter{
 	{names: "RMTFILE RMTTASK",
 		text: "This version sends only trails to other hosts. " + loadThroughPump},
-	{names: "IGNOREREPLICATES IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
+	{names: "IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
 	{names: "UPDATEINSERTS", text: "This version turns no insert into an update. To overwrite rows that are there already, use HANDLECOLLISIONS."},
 	{names: "DDL DDLOPTIONS DDLERROR DDLSUBST",
 		text: "This version does not replicate DDL. Alter the target's tables yourself; CREATETABLES creates those that it lacks."},
