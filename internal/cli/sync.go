@@ -22,6 +22,7 @@ type syncOptions struct {
 	tables, exclude   []string
 	unfit             []string
 	noLoad, once, yes bool
+	cascade, twoWay   bool
 	megabytes         int64
 	urls              hiddenURLs
 }
@@ -43,6 +44,8 @@ then applies every change. Run it again to resume, after a stop or a crash.`,
 	flags.StringArrayVar(&o.tables, "tables", nil, "replicate only tables that match these `patterns`, with commas between them")
 	flags.StringArrayVar(&o.exclude, "exclude", nil, "leave out tables that match these `patterns`")
 	flags.BoolVar(&o.noLoad, "no-load", false, "start from now, without copying existing rows")
+	flags.BoolVar(&o.cascade, "cascade", false, "also pass on the changes that Strait applies to the source")
+	flags.BoolVar(&o.twoWay, "two-way", false, "the source is a target of Strait too; do not send those changes back")
 	flags.BoolVar(&o.once, "once", false, "exit when everything committed so far is applied")
 	flags.BoolVar(&o.yes, "yes", false, "agree to alter tables where replication needs it")
 	flags.StringArrayVar(&o.unfit, "unfit", nil, "add a `rule` for values that the target cannot hold: CASE[:TABLE[:COLUMN]]=ACTION, as in zerodate=null")
@@ -59,6 +62,9 @@ func (o *syncOptions) request(args []string) (r pipeline.Request, err error) {
 	}
 	if o.megabytes < 0 || o.megabytes > admin.LargestTrailFile {
 		return r, fmt.Errorf("--trail-megabytes must be from 1 to %d", admin.LargestTrailFile)
+	}
+	if r.Cascade, r.TwoWay = o.cascade, o.twoWay; r.Cascade && r.TwoWay {
+		return r, errors.New("give either --cascade or --two-way")
 	}
 	r.Load, r.FileSize = !o.noLoad, o.megabytes<<20
 	for _, text := range o.unfit {

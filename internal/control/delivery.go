@@ -1,6 +1,7 @@
 package control
 
 import (
+	"slices"
 	"time"
 
 	"strait/internal/change"
@@ -72,6 +73,11 @@ func (c Chain) Applied() (serial change.Serial, known bool) {
 		return 0, false
 	}
 	return serial, true
+}
+
+// Doubtful reports whether some trail down the chain may have readers that are not listed.
+func (c Chain) Doubtful() bool {
+	return c.Unknown != "" || slices.ContainsFunc(c.Readers, func(hop Hop) bool { return hop.Delivery != nil && hop.Delivery.Doubtful() })
 }
 
 // Behind returns the groups down the chain that have yet to pass a transaction.

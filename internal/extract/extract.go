@@ -36,8 +36,9 @@ type Config struct {
 	Env     map[string]string
 	// InitialLoad copies a table's rows when it is first captured.
 	InitialLoad bool
-	// IgnoreReplicates leaves out the transactions of any Replicat.
-	IgnoreReplicates bool
+	// GetReplicates captures the transactions of Replicats too. Any that changes one of FilterTables is left out.
+	GetReplicates bool
+	FilterTables  []mapping.Pattern
 	// SpoolDir is where a source keeps transactions that it gets ahead of their commit.
 	SpoolDir   string
 	Checkpoint home.Document[Checkpoint]
@@ -61,6 +62,7 @@ type Extract struct {
 	writer               *trail.Writer // nil until the source has first been reached
 	rollSoon, passedSkip atomic.Bool
 	echoNoted            sync.Once
+	filterTables         []change.TableName
 }
 
 // New prepares a run.
@@ -177,11 +179,14 @@ func (x *Extract) openTrail(source change.Database) error {
 // position in the source's log.
 func (x *Extract) attach(ctx context.Context, source Source) error {
 	c := &x.checkpoint
-	late, err := source.Select(ctx, x.Tables)
+	late, err := source.Select(ctx, x.withFilterTables())
 	if err != nil {
 		return err
 	}
-	families := source.Families()
+	families, err := x.setFilterTablesAside(source.Database(), source.Families())
+	if err != nil {
+		return err
+	}
 	x.warnOfLate(late, families)
 	if c.Task { // all its tables must come from one snapshot
 		c.Tables, c.Load = nil, nil

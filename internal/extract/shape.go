@@ -1,6 +1,8 @@
 package extract
 
 import (
+	"slices"
+
 	"strait/internal/change"
 	"strait/internal/expr"
 	"strait/internal/transform"
@@ -20,7 +22,7 @@ func (x *Extract) prepareShapes(source change.Database, families []Family) error
 	x.evaluates = x.shapes.Evaluates()
 	for _, f := range families {
 		for _, t := range f.Tables {
-			if err := x.shapes.Check(t); err != nil {
+			if err := x.shapes.Check(t); err != nil && !slices.Contains(x.filterTables, f.Name) {
 				return err
 			}
 		}

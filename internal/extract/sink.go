@@ -14,7 +14,7 @@ type sink struct {
 	spools     *spool.Dir
 	tally      control.Tally
 	token      string // of the open transaction's marker
-	leftOut    bool   // the open transaction is a Replicat's
+	leftOut    bool   // the open transaction is not to be captured
 }
 
 func (x *Extract) newSink(unloaded map[change.TableName]bool) *sink {
@@ -37,11 +37,10 @@ func (s *sink) wanted(time change.Timestamp) bool {
 }
 
 func (s *sink) Append(r *change.Record, xid change.XID) error {
-	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
-		return nil
+	if leftOut, err := s.leavesOut(r); leftOut {
+		return err
 	}
-	if s.leftOut {
-		s.noteEcho(r)
+	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
 		return nil
 	}
 	r, err := s.shape(r, xid)

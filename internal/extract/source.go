@@ -113,11 +113,8 @@ type Sink interface {
 	Commit(csn change.CSN) error
 	// Abandon takes back the open transaction, which must not have a marker.
 	Abandon() error
-	// IgnoresReplicates reports whether Replicat's transactions are to be left out.
-	// A source that cannot recognise them must then refuse to stream.
-	IgnoresReplicates() bool
-	// LeaveOut drops the open transaction, which is a Replicat's and has no records yet.
-	LeaveOut()
+	// Replicated says that a Replicat made the open transaction. It comes before its records.
+	Replicated()
 	// NewSpool makes a place for a transaction that may yet be rolled back. The
 	// source discards it before Stream returns.
 	NewSpool() *spool.Spool

@@ -59,6 +59,9 @@ func (g Group) Sending() (file home.Document[pump.Checkpoint], c pump.Checkpoint
 }
 
 func (r *run) preparePump() (work func(context.Context) error, err error) {
+	if r.Params.Extract.JudgesOrigin {
+		r.log.Warn(event.Parameter, "GETREPLICATES, IGNOREREPLICATES and FILTERTABLE do nothing in a Pump. Put them in the Extract that reads the database.")
+	}
 	if err := r.JoinTrail(); err != nil {
 		return nil, err
 	}
@@ -120,8 +123,9 @@ func (r *run) withDelivery(capture func(context.Context) error) (work func(conte
 		tasks.Go(func() error {
 			for troubled := false; retry.Sleep(ctx, control.Heartbeat) == nil; {
 				// With no Replicat there yet, waiting for one would fill the disk.
-				_, known := r.monitor.Status().Delivery.Applied()
-				err := r.Purge(Keep{UntilApplied: known}, r.log)
+				chain := r.monitor.Status().Delivery.Chain
+				_, known := chain.Applied()
+				err := r.Purge(Keep{UntilApplied: known || chain.Doubtful()}, r.log)
 				if err != nil && !troubled {
 					r.log.Warn(event.Purging, "Cannot purge the staging trail: %v", err)
 				}

@@ -53,7 +53,8 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 	config := extract.Config{
 		Group: r.Name, Trail: t, Checkpoint: r.ExtractCheckpoint(), Log: r.log, Monitor: r.monitor,
 		Tables: r.Params.Extract.Tables, InitialLoad: r.Params.Extract.InitialLoad, SpoolDir: r.Home.Path("dirtmp"),
-		Rules: r.Params.Extract.Rules, Dialect: engine.Dialect, Env: r.Params.Process.Env, IgnoreReplicates: r.Params.Extract.IgnoreReplicates,
+		Rules: r.Params.Extract.Rules, Dialect: engine.Dialect, Env: r.Params.Process.Env,
+		GetReplicates: r.Params.Extract.GetReplicates, FilterTables: r.Params.Extract.FilterTables,
 		Connect: func(ctx context.Context, state extract.State) (extract.Source, error) {
 			// Resolving it each time lets a reconnection use a changed password.
 			source, err := r.Endpoint(ctx)

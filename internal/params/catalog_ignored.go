@@ -13,8 +13,6 @@ var overrideOption = []option{
 var ignoredParameters = []parameter{
 	{names: "ASSUMETARGETDEFS", in: inReplicat, read: readDefinitions, options: overrideOption, text: definitionsInTrail},
 	{names: "SOURCEDEFS", in: inGroups, usage: "path", read: readDefinitions, options: overrideOption, text: definitionsInTrail},
-	{names: "TRANLOGOPTIONS", in: inExtract, usage: "option [, option ...]", read: readOptions, options: logOptions,
-		text: "Strait needs no options to read the log. Those that would change the data are refused."},
 	{names: "LOGALLSUPCOLS NOLOGALLSUPCOLS COMPRESSUPDATES NOCOMPRESSUPDATES COMPRESSDELETES NOCOMPRESSDELETES", in: inGroups,
 		text: "The trail has the columns that the log carries. To log whole old rows, use ADD TRANDATA with ALLCOLS."},
 	{names: "UPDATERECORDFORMAT", in: inExtract, usage: "{FULL | COMPACT}", text: ownFormat},

@@ -2,7 +2,7 @@ package params
 
 // Reasons that several rows share.
 const (
-	noLoops     = "Transactions cannot be left out this way. To leave out Replicat's on PostgreSQL, use IGNOREREPLICATES; otherwise replicate each table in one direction."
+	noLoops     = "Transactions cannot be left out this way. Replicat's are left out by default; for others, use TRANLOGOPTIONS FILTERTABLE."
 	tunesOracle = "It concerns only an Oracle database."
 	ownFormat   = "Strait has one trail format, its own."
 )
@@ -36,7 +36,8 @@ var logOptions = []option{
 	{"INTEGRATEDPARAMS DBLOGREADERBUFSIZE BUFSIZE ASMBUFSIZE LOGRETENTION ASMUSER ASMPASSWORD ASMUSERALIAS MININGUSER MININGPASSWORD MININGUSERALIAS", ignored, "value", tunesOracle},
 	{"ALTARCHIVELOGDEST ALTARCHIVEDLOGFORMAT", ignored, "value...", tunesOracle},
 	{"ALTLOGDEST", ignored, "path", "Strait reads the log over its connection, never from files."},
-	{"EXCLUDEUSER EXCLUDEUSERID EXCLUDETAG EXCLUDETRANS FILTERTABLE", refused, "", noLoops},
+	{"FILTERTABLE", works, "table", "Leaves out every transaction that changes this table, which is itself not replicated. Strait's own transactions need none."},
+	{"EXCLUDEUSER EXCLUDEUSERID EXCLUDETAG EXCLUDETRANS", refused, "", noLoops},
 }
 
 var trailOptions = []option{

@@ -79,8 +79,11 @@ type Extract struct {
 	Rules  mapping.TableRules // one for each of Tables.Include
 	// InitialLoad copies a table's rows when the group first captures it.
 	InitialLoad bool
-	// IgnoreReplicates leaves out the transactions of any Replicat.
-	IgnoreReplicates bool
+	// GetReplicates captures the transactions of Replicats too. Any that changes one of FilterTables is left out.
+	GetReplicates bool
+	FilterTables  []mapping.Pattern
+	// JudgesOrigin says that the file has a word on either.
+	JudgesOrigin bool
 	// FileSize is in bytes, from MEGABYTES on EXTFILE; 0 if not given.
 	FileSize int64
 	// Purge starts a task's EXTFILE afresh, instead of appending to it.

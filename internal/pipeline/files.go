@@ -37,10 +37,14 @@ func checkPatterns(tables mapping.Selection) error {
 }
 
 // writeParameters writes the groups' files, and Manager's if there is none.
-func (p *Pipeline) writeParameters(tables mapping.Selection, load, suppressTriggers bool) error {
+func (p *Pipeline) writeParameters(r Request, suppressTriggers bool) error {
+	tables := r.selection()
 	capture := []string{"EXTRACT " + p.Extract.Name, "USERIDALIAS " + p.Extract.Name, "EXTTRAIL ./" + trailPath}
-	if load {
+	if r.Load {
 		capture = append(capture, "INITIALLOAD")
+	}
+	if r.Cascade {
+		capture = append(capture, "GETREPLICATES")
 	}
 	for _, pattern := range tables.Exclude {
 		capture = append(capture, fmt.Sprintf("TABLEEXCLUDE %s;", pattern))

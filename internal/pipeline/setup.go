@@ -40,6 +40,9 @@ type Request struct {
 	// Tables is nil for all tables, or on a later run for the same ones.
 	Tables *mapping.Selection
 	Load   bool
+	// One of these must say what becomes of a Replicat's changes, if the source is a target too:
+	// Cascade passes them on, and TwoWay leaves them out.
+	Cascade, TwoWay bool
 	// FileSize is the size of trail files, or 0 to leave it as it is.
 	FileSize int64
 	// Unfit are rules to add, on any run, to those that Replicat has.
@@ -98,7 +101,7 @@ func (p *Pipeline) create(ctx context.Context, r Request) error {
 	id := trail.NewID()
 	for _, step := range []func() error{
 		func() error { return p.storeURLs(r) },
-		func() error { return p.writeParameters(r.selection(), r.Load, report.AltersTarget) },
+		func() error { return p.writeParameters(r, report.AltersTarget) },
 		func() error { return p.addRules(r.Unfit) },
 		func() error {
 			return p.Replicat.ReplicatCheckpoint().Save(replicat.Checkpoint{Trail: trailPath, TrailID: id, Target: target})
@@ -124,6 +127,11 @@ func (p *Pipeline) survey(ctx context.Context, r Request, tables mapping.Selecti
 		report.Problem(fix, "The source could not be checked: %v.", err)
 		source = extract.Survey{}
 	}
+	// Most sources have no such table, which is the error.
+	if applied, _ := r.Source.CheckpointTable(ctx, change.TableName{}); len(applied.Groups) > 0 && !r.Cascade && !r.TwoWay {
+		report.Problem("add --cascade to pass its changes on, or --two-way if they come from the target and must not go back",
+			"The source is itself the target of Replicat %s.", applied.Groups[0].Group)
+	}
 	target, err := r.Target.Identify(ctx)
 	if err == nil && target.Instance == source.Database.Instance {
 		report.Problem("give another database as the target", "The source and the target are the same database, %s.", target.Name)
@@ -144,6 +152,10 @@ func (p *Pipeline) resume(ctx context.Context, r Request) error {
 	if have := setup.Params.Extract.Tables; r.Tables != nil && r.selection().String() != have.String() {
 		return fmt.Errorf("this home replicates %s, not %s. Leave out --tables and --exclude to resume; for other tables, edit %s or use another --home",
 			have, r.selection(), p.Home.ParamFile(p.Extract.Name))
+	}
+	if cascades := setup.Params.Extract.GetReplicates; r.Cascade && !cascades || r.TwoWay && cascades {
+		return fmt.Errorf("--cascade and --two-way count on the first run, and this home was set up the other way. To change that, add or remove GETREPLICATES in %s",
+			p.Home.ParamFile(p.Extract.Name))
 	}
 	capture, err := p.Extract.ExtractCheckpoint().Load()
 	if err != nil {

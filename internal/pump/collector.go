@@ -38,8 +38,29 @@ type Collector struct {
 
 	mu      sync.Mutex
 	writers map[string]*tenant // by the trail's path
-	// lastRefusals keeps a Pump that tries again and again from filling the log.
-	lastRefusals map[string]string
+	hosts   map[string]*host
+}
+
+// A host is what one paired host's connections share.
+type host struct {
+	// largeItem is held by the one connection that may gather a large row, which bounds their memory.
+	largeItem chan struct{}
+	// refusals have been logged since it last delivered. A Pump may try again for days.
+	refusals []string
+}
+
+const mostLoggedRefusals = 20
+
+func (c *Collector) host(name string) *host {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.hosts == nil {
+		c.hosts = map[string]*host{}
+	}
+	if c.hosts[name] == nil {
+		c.hosts[name] = &host{largeItem: make(chan struct{}, 1)}
+	}
+	return c.hosts[name]
 }
 
 // A tenant is the connection that writes a trail.
@@ -84,15 +105,13 @@ func asRefusal(err error) *refusal {
 }
 
 func (c *Collector) logRefusal(from string, refused *refusal) {
+	h := c.host(from)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.lastRefusals == nil {
-		c.lastRefusals = map[string]string{}
-	}
-	if c.lastRefusals[from] != refused.Message {
+	if len(h.refusals) < mostLoggedRefusals && !slices.Contains(h.refusals, refused.Message) {
+		h.refusals = append(h.refusals, refused.Message)
 		c.Log.Warn(event.Refused, "Cannot take a trail from %s: %s.", from, refused.Message)
 	}
-	c.lastRefusals[from] = refused.Message
 }
 
 var (
@@ -132,13 +151,19 @@ func (c *Collector) collect(ctx context.Context, l *link, from string, hangUp fu
 	if err != nil {
 		return refuse(reasonPath, "%v", err)
 	}
-	r := &receiver{link: l, site: c.Site, trail: t, offer: o, sender: from + "/" + o.Origin.Group}
+	r := &receiver{link: l, site: c.Site, trail: t, offer: o, sender: from + "/" + o.Origin.Group, largeItem: c.host(from).largeItem}
 	leave, err := c.moveIn(t, &tenant{r.sender, o.Run, hangUp, make(chan struct{})})
 	if err != nil {
 		return err
 	}
 	defer leave()
-	err = r.run(ctx, func() { c.Log.Info(event.Link, "Receiving trail %s from %s.", t.Path, r.sender) })
+	err = r.run(ctx, func() {
+		c.Log.Info(event.Link, "Receiving trail %s from %s.", t.Path, r.sender)
+		h := c.host(from)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		h.refusals = nil
+	})
 	if trail.IsLost(err) {
 		return c.lost(ctx, t, err)
 	}

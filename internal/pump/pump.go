@@ -75,6 +75,10 @@ type Config struct {
 type Pump struct {
 	Config
 	run string
+	// located says that this run has checked its place in the trail. Until a connection
+	// has delivered something, it is announced only once, and so is each trouble.
+	located, announced bool
+	loggedTrouble      string
 	// inherited is the master key of input that was met while sending.
 	inherited string
 
@@ -112,9 +116,9 @@ func (p *Pump) Run(ctx context.Context) error {
 
 // noteTrouble logs each kind of trouble once, since a link may be down for days.
 func (p *Pump) noteTrouble(err error) {
-	known := false
-	p.update(func(c *Checkpoint) { known, c.Delivery.Trouble = c.Delivery.Trouble == err.Error(), err.Error() })
-	if !known {
+	p.update(func(c *Checkpoint) { c.Delivery.Trouble = err.Error() })
+	if p.loggedTrouble != err.Error() {
+		p.loggedTrouble = err.Error()
 		p.Log.Warn(event.Link, "%v. Trying again.", err)
 	}
 }

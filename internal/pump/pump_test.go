@@ -87,6 +87,17 @@ func TestHugeTransactionCrossesALinkThatKeepsBreaking(t *testing.T) {
 	r.expectCopy(trail.Commit{}, nil)
 }
 
+func TestLargeRowsPassOneAfterAnother(t *testing.T) {
+	r := newRig(t)
+	for range 2 {
+		r.commit(row(sentTable, strings.Repeat("x", 2*smallItem)))
+		r.deliver()
+	}
+	if r.expectCopy(trail.Commit{}, nil); len(r.collector.host("local").largeItem) != 0 {
+		t.Error("the host's other connections could take no large row")
+	}
+}
+
 func TestUnfinishedTransactionThatWasReplacedIsAbandoned(t *testing.T) {
 	r := newRig(t)
 	r.deliver()
@@ -206,14 +217,15 @@ func TestAnotherHistoryIsRefused(t *testing.T) {
 	restored.site.disk = r.site.disk
 	c, err := r.Checkpoint.Load()
 	must(t, err)
-	c.At = trail.Commit{}
-	must(t, restored.Checkpoint.Save(c))
 	for _, csn := range []change.CSN{"csn1", "other"} {
 		restored.append(row(sentTable, "b"))
 		must(t, restored.writer.Commit(csn))
 	}
-	if _, err := restored.session(); err == nil || retry.IsTransient(err) || !strings.Contains(err.Error(), "histories differ") {
-		t.Errorf("got %v", err)
+	for _, c.At = range []trail.Commit{c.At, {}} { // whether or not the checkpoint was restored too
+		must(t, restored.Checkpoint.Save(c))
+		if _, err := restored.session(); err == nil || retry.IsTransient(err) || !strings.Contains(err.Error(), "histories differ") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 // How often the chain is reported while a reader is behind, and otherwise.
 const chainBusy, chainIdle = 100 * time.Millisecond, time.Second
 
+const smallItem = 4 << 20
+
 // A receiver is a Collector's end of one connection.
 type receiver struct {
 	link   *link
@@ -26,14 +29,16 @@ type receiver struct {
 	trail  trail.Trail
 	offer  offer
 	sender string
+	// largeItem is taken while more than smallItem bytes of one are held.
+	largeItem chan struct{}
 
 	writer  *trail.Writer
 	written atomic.Int64 // frames
 	grown   chan struct{}
 }
 
-// run calls begun once the offer is accepted. The caller is the trail's one writer.
-func (r *receiver) run(ctx context.Context, begun func()) (err error) {
+// run calls delivered once the first records are durable. The caller is the trail's one writer.
+func (r *receiver) run(ctx context.Context, delivered func()) (err error) {
 	if err := r.chooseKey(); err != nil {
 		return err
 	}
@@ -51,11 +56,10 @@ func (r *receiver) run(ctx context.Context, begun func()) (err error) {
 	if err := sendMessage(r.link, kindProgress, &welcome); err != nil {
 		return err
 	}
-	begun()
 	r.grown = make(chan struct{}, 1)
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return r.write(ctx) })
-	tasks.Go(func() error { return r.acknowledge(ctx) })
+	tasks.Go(func() error { return r.acknowledge(ctx, sync.OnceFunc(delivered)) })
 	tasks.Go(func() error { return r.reportChain(ctx) })
 	// Only closing frees a write to a link that has gone silent. With a refusal to send,
 	// that must wait until the Pump has had its chance to read.
@@ -113,6 +117,8 @@ func (r *receiver) progress(frames int64) progress {
 func (r *receiver) write(ctx context.Context) error {
 	var decoder trail.Decoder
 	var expanded []byte
+	holding := false
+	defer func() { r.holdLarge(ctx, holding, false) }()
 	for ctx.Err() == nil {
 		kind, payload, err := r.link.receive()
 		switch {
@@ -131,6 +137,7 @@ func (r *receiver) write(ctx context.Context) error {
 		if err := decoder.Feed(payload, r.writer.Copy); err != nil {
 			return err
 		}
+		holding = r.holdLarge(ctx, holding, decoder.Pending() > smallItem)
 		r.written.Add(1)
 		select {
 		case r.grown <- struct{}{}:
@@ -140,8 +147,23 @@ func (r *receiver) write(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// holdLarge takes or returns largeItem, and reports whether it is held now.
+func (r *receiver) holdLarge(ctx context.Context, holding, needed bool) bool {
+	switch {
+	case needed && !holding:
+		select {
+		case r.largeItem <- struct{}{}:
+		case <-ctx.Done():
+			return false
+		}
+	case holding && !needed:
+		<-r.largeItem
+	}
+	return needed
+}
+
 // acknowledge syncs beside write, so that frames which arrive during one sync share the next.
-func (r *receiver) acknowledge(ctx context.Context) error {
+func (r *receiver) acknowledge(ctx context.Context, delivered func()) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -156,6 +178,7 @@ func (r *receiver) acknowledge(ctx context.Context) error {
 		if _, err := r.trail.Header(); err != nil {
 			return err
 		}
+		delivered()
 		if err := sendMessage(r.link, kindProgress, new(r.progress(frames))); err != nil {
 			return err
 		}

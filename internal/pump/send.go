@@ -65,6 +65,7 @@ func (s *sender) run(ctx context.Context, o offer) error {
 	})
 	err := tasks.Wait()
 	if s.acknowledged > 0 && retry.IsTransient(err) {
+		s.announced, s.loggedTrouble = false, ""
 		return retry.AfterProgress(err)
 	}
 	return err
@@ -133,11 +134,11 @@ func (s *sender) acknowledge(remote progress, frames int64) error {
 
 // sendFrom goes on from the end of the remote trail.
 func (s *sender) sendFrom(ctx context.Context, remote progress) error {
-	from, err := locate(s.Source, s.near, remote)
+	from, err := locate(s.Source, s.near, s.located, remote)
 	if err != nil {
 		return err
 	}
-	if from.Serial < s.near.Serial {
+	if s.located = true; from.Serial < s.near.Serial {
 		s.Log.Warn(event.Repositioning, "The remote trail has lost transactions %d to %d, as after a restore. Sending them again.", from.Serial+1, s.near.Serial)
 	}
 	s.update(func(c *Checkpoint) { c.At, c.TrailID, c.Begun = from, s.header.Trail, true })
@@ -166,14 +167,17 @@ func (s *sender) sendFrom(ctx context.Context, remote progress) error {
 		}
 	}
 	s.update(func(c *Checkpoint) { c.Delivery.Trouble = "" })
-	s.Log.Info(event.Link, "Sending from %s to %s, RBA %d.", s.Source.Describe(from.End), remote.TrailFile, remote.Position.RBA)
+	if !s.announced {
+		s.announced = true
+		s.Log.Info(event.Link, "Sending from %s to %s, RBA %d.", s.Source.Describe(from.End), remote.TrailFile, remote.Position.RBA)
+	}
 	return s.stream(ctx, in)
 }
 
 func (s *sender) stream(ctx context.Context, in *source) error {
 	var e trail.Entry
 	for {
-		err := in.next(&e)
+		err := in.next(ctx, &e)
 		if err == nil {
 			if err := s.checkInherited(in, e.At); err != nil {
 				return err

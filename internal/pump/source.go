@@ -31,7 +31,7 @@ type sourceState struct {
 	xid   change.XID
 }
 
-func (s *source) next(e *trail.Entry) error {
+func (s *source) next(ctx context.Context, e *trail.Entry) error {
 	for {
 		if err := s.follower.Next(e); err != nil {
 			return err
@@ -49,6 +49,9 @@ func (s *source) next(e *trail.Entry) error {
 		if wanted, err := s.pass(e); err != nil {
 			return fmt.Errorf("cannot send the record at %s: %w", s.trail.Describe(e.At), err)
 		} else if !wanted {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			continue
 		}
 		if e.First, e.Passed = !s.open, 0; e.First {
@@ -80,7 +83,7 @@ func (s *source) rejoin(ctx context.Context, remote fingerprint) (bool, error) {
 	var local fingerprinter
 	var e trail.Entry
 	for ctx.Err() == nil {
-		err := s.next(&e)
+		err := s.next(ctx, &e)
 		if errors.Is(err, trail.ErrCaughtUp) || err == nil && e.Last {
 			s.sourceState = state
 			return false, s.follower.Return(place)
@@ -96,8 +99,9 @@ func (s *source) rejoin(ctx context.Context, remote fingerprint) (bool, error) {
 }
 
 // locate returns the place in the local trail just after the remote trail's last
-// transaction, and checks that both mean the same by it. near is a place in the local one.
-func locate(t trail.Trail, near trail.Commit, remote progress) (found trail.Commit, err error) {
+// transaction, and checks that both mean the same by it. near is a place in the local one,
+// which is believed only if it is trusted: the trail may have been restored since it was saved.
+func locate(t trail.Trail, near trail.Commit, trusted bool, remote progress) (found trail.Commit, err error) {
 	mark, err := t.Mark()
 	if err != nil {
 		return found, err
@@ -107,8 +111,11 @@ func locate(t trail.Trail, near trail.Commit, remote progress) (found trail.Comm
 		return found, retry.Transient(fmt.Errorf("the remote trail has transaction %d, but trail %s ends at %d. "+
 			"If that was restored from a backup, tear replication down and load the target again", remote.Serial, t.Path, mark.Commit.Serial))
 	}
-	if found = near; near.Serial != remote.Serial {
-		if found, err = findCommit(t, near, remote.Serial); err != nil {
+	if found = near; near.Serial != remote.Serial || !trusted && near.Serial > 0 {
+		// What is damaged or purged before the checkpoint is not needed.
+		if found, err = findCommit(t, near, remote.Serial); near.Serial == remote.Serial && (err != nil || found.CSN == "") {
+			found = near
+		} else if err != nil {
 			return found, err
 		}
 	}
@@ -122,7 +129,7 @@ func locate(t trail.Trail, near trail.Commit, remote progress) (found trail.Comm
 // findCommit returns a transaction's commit. If the trail lacks that, the result has no CSN.
 func findCommit(t trail.Trail, near trail.Commit, serial change.Serial) (found trail.Commit, err error) {
 	from := near.End
-	if serial < near.Serial {
+	if serial <= near.Serial {
 		from = trail.Position{}
 		from.Seqno, err = t.FileAfter(max(serial, 1) - 1)
 	}

@@ -158,6 +158,10 @@ func (a *Attachment) findPlace(ctx context.Context) error {
 	if place.Serial != a.Applied.Serial {
 		r.Log.Warn(event.Repositioning, "Trail %s begins after transaction %d, as its Pump did. Earlier changes are not in it.", r.Trail.Path, place.Serial)
 	}
+	if place.Beyond > 0 && place.End != a.Applied.End {
+		r.Log.Warn(event.Repositioning, "Transaction %d has been sent again, and its first %d records are applied. "+
+			"If the Pump's TABLE statements have changed since, those are no longer the same records: compare its tables.", place.Serial+1, place.Beyond)
+	}
 	return a.store(ctx, place, a.Skip)
 }
 

@@ -73,8 +73,8 @@ func (r *Replicat) HandleCollisions(pattern string, on bool) error {
 		if err != nil {
 			return err
 		}
-		earlier := slices.DeleteFunc(slices.Clone(r.latestRules.Load().orders), func(o collisionOrder) bool { return o.tables != nil && o.tables.String() == pattern })
-		orders = append(earlier, collisionOrder{&tables, on})
+		orders = slices.DeleteFunc(slices.Clone(r.latestRules.Load().orders), func(o collisionOrder) bool { return o.tables != nil && o.tables.String() == pattern })
+		orders = append(orders, collisionOrder{&tables, on})
 	}
 	r.setRules(orders)
 	return nil

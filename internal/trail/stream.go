@@ -85,6 +85,9 @@ func (d *Decoder) Feed(data []byte, use func(*Entry) error) error {
 	return nil
 }
 
+// Pending returns how many bytes of an unfinished item are held.
+func (d *Decoder) Pending() int { return len(d.partial) }
+
 // gather adds to an item that comes in pieces, and returns the bytes that are not its.
 func (d *Decoder) gather(data []byte, use func(*Entry) error) (rest []byte, err error) {
 	take := func(upTo int) bool {

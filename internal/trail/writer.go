@@ -96,7 +96,11 @@ func (w *Writer) makeRoom(r *change.Record) error {
 		}
 	}
 	if size := len(r.Before) + len(r.After) + len(r.Attrs); size > maxBody {
-		return fmt.Errorf("a row of %s takes %d bytes, and a trail record holds %d", r.Table.Name, size, maxBody)
+		what := r.Op.String()
+		if r.Table != nil {
+			what += " of " + r.Table.Name.String()
+		}
+		return fmt.Errorf("a record (%s) takes %d bytes, and a trail holds at most %d in one", what, size, maxBody)
 	}
 	if len(w.buffer) >= writeBehind {
 		w.flush()

@@ -20,20 +20,11 @@ import (
 var twoWayRounds = flag.Int("two-way-rounds", 2, "how often TestTwoWritersConverge kills each of its four groups")
 
 // In convergingMaps, $max is USEMAX on one side and USEMAXEQ on the other.
-const convergingMaps = `MAP $from.accounts, TARGET $to.accounts, $mark COMPARECOLS (ON UPDATE ALL),
-		RESOLVECONFLICT (UPDATEROWEXISTS, (money, USEDELTA, COLS (balance)), $group (DEFAULT, $max (changed_at)));
-	MAP $from.profiles, TARGET $to.profiles, $mark
-		RESOLVECONFLICT (INSERTROWEXISTS, $group (DEFAULT, $max (changed_at))),
-		RESOLVECONFLICT (UPDATEROWEXISTS, $group (DEFAULT, $max (changed_at)));`
-
-// mapsFor fills in convergingMaps. Where Extract cannot leave out Replicat's writes, the column applied marks them.
-func mapsFor(d *database, method string) string {
-	mark, group := "", ""
-	if d.engine != postgres {
-		mark, group = "COLMAP (USEDEFAULTS, applied = 1), FILTER (ON UPDATE, ON INSERT, @AFTER (applied) = 0),", "(mark, OVERWRITE, COLS (applied)),"
-	}
-	return strings.NewReplacer("$max", method, "$mark", mark, "$group", group).Replace(convergingMaps)
-}
+const convergingMaps = `MAP $from.accounts, TARGET $to.accounts, COMPARECOLS (ON UPDATE ALL),
+		RESOLVECONFLICT (UPDATEROWEXISTS, (money, USEDELTA, COLS (balance)), (DEFAULT, $max (changed_at)));
+	MAP $from.profiles, TARGET $to.profiles,
+		RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, $max (changed_at))),
+		RESOLVECONFLICT (UPDATEROWEXISTS, (DEFAULT, $max (changed_at)));`
 
 const sharedAccounts = 20
 
@@ -53,12 +44,12 @@ func (w *rivalWrites) start(d *database, site string) (stop func()) {
 	return keepDoing(d.t, 2*time.Millisecond, func() error {
 		now, n := time.Now().UTC().Format(time.DateTime), w.count.Add(1)
 		set := func(table string) string {
-			return fmt.Sprintf(`applied = 0, note = '%s%d', changed_at = greatest(TIMESTAMP '%s', %s.changed_at + %s)`, site, n, now, table, tick)
+			return fmt.Sprintf(`note = '%s%d', changed_at = greatest(TIMESTAMP '%s', %s.changed_at + %s)`, site, n, now, table, tick)
 		}
 		id, cents := rand.IntN(sharedAccounts), rand.IntN(2001)-1000
 		statement := fmt.Sprintf(`UPDATE accounts SET balance = balance + %d * 0.01, %s WHERE id = %d`, cents, set("accounts"), id)
 		if rand.IntN(3) == 0 {
-			statement, cents = fmt.Sprintf(`INSERT INTO profiles VALUES (%d, '%s', '%s', 0) %s %s`, n/20, site, now, upsert, set("profiles")), 0
+			statement, cents = fmt.Sprintf(`INSERT INTO profiles VALUES (%d, '%s', '%s') %s %s`, n/20, site, now, upsert, set("profiles")), 0
 		}
 		_, err := d.pool.ExecContext(context.Background(), statement)
 		if refusal, ok := errors.AsType[*driver.MySQLError](err); ok && refusal.Number == mydb.Deadlock {
@@ -74,13 +65,13 @@ func TestTwoWritersConverge(t *testing.T) {
 	if skipWhenShort(t); underTest(t) != mariadb {
 		t.Skip("the run on MariaDB covers this")
 	}
-	conformOn(t, []pairing{{postgres, postgres}, {mariadb, mariadb}}, func(p *pair) {
+	conformOn(t, sameEngines, func(p *pair) {
 		for _, d := range []*database{p.source, p.target} {
-			d.exec(`CREATE TABLE accounts (id int PRIMARY KEY, balance decimal(14,2) NOT NULL, note varchar(20), changed_at timestamp(6) NULL, applied int)`,
-				`CREATE TABLE profiles (id int PRIMARY KEY, note varchar(20), changed_at timestamp(6) NULL, applied int)`,
-				`INSERT INTO accounts VALUES `+tuples(sharedAccounts, `(%d, 0, NULL, '2020-01-01 00:00:00', 0)`))
+			d.exec(`CREATE TABLE accounts (id int PRIMARY KEY, balance decimal(14,2) NOT NULL, note varchar(20), changed_at timestamp(6) NULL)`,
+				`CREATE TABLE profiles (id int PRIMARY KEY, note varchar(20), changed_at timestamp(6) NULL)`,
+				`INSERT INTO accounts VALUES `+tuples(sharedAccounts, `(%d, 0, NULL, '2020-01-01 00:00:00')`))
 		}
-		groups := p.addBothWays([]string{"accounts", "profiles"}, mapsFor(p.target, "USEMAX"), mapsFor(p.source, "USEMAXEQ"))
+		groups := p.addBothWays([]string{"accounts", "profiles"}, strings.ReplaceAll(convergingMaps, "$max", "USEMAX"), strings.ReplaceAll(convergingMaps, "$max", "USEMAXEQ"))
 
 		var writes rivalWrites
 		stopA, stopB := writes.start(p.source, "a"), writes.start(p.target, "b")
@@ -137,9 +128,6 @@ func (p *pair) addBothWays(tables []string, there, back string) (groups []string
 		}
 		extract, replicat, trail := "cap"+way.from, "app"+way.to, "./dirdat/"+way.from+way.to
 		statements, commands := []string{"EXTRACT " + extract, "USERIDALIAS " + way.from, "EXTTRAIL " + trail}, []string{"DBLOGIN USERIDALIAS " + way.from}
-		if way.source.engine == postgres {
-			statements = append(statements, "IGNOREREPLICATES")
-		}
 		for _, table := range tables {
 			name := way.source.schema + "." + table
 			statements, commands = append(statements, "TABLE "+name+";"), append(commands, "ADD TRANDATA "+name+" ALLCOLS")

@@ -7,36 +7,62 @@ import (
 	"testing"
 )
 
+var sameEngines = []pairing{{postgres, postgres}, {mariadb, mariadb}}
+
 // TestReplicatesDoNotLoop writes to both sides of a table without a key, where each echo would add a row.
 func TestReplicatesDoNotLoop(t *testing.T) {
-	if underTest(t) != mariadb {
-		t.Skip("the run on MariaDB covers this")
-	}
-	conformOn(t, []pairing{{postgres, postgres}}, func(p *pair) {
+	conformOn(t, loopPairings(t), func(p *pair) {
 		p.source.exec(`CREATE TABLE notes (n int)`)
 		p.target.exec(`CREATE TABLE notes (n int)`)
-		const maps = `MAP $from.notes, TARGET $to.notes;`
+		const maps = "REPERROR (1403, DISCARD)\nMAP $from.notes, TARGET $to.notes;" // a rule brings savepoints
 		groups := p.addBothWays([]string{"notes"}, maps, maps)
-		for _, extract := range []string{"capa", "capb"} {
-			p.writeParams(extract, p.read("dirprm/"+extract+".prm"), "IGNOREREPLICATES")
-			p.ggsci("STOP "+extract, "START "+extract)
-		}
-		const rows = 20000
+		const large = 12000
+		p.source.exec(`INSERT INTO notes VALUES ` + tuples(large, `(%d)`))
 		for i, group := range groups {
-			p.source.exec(fmt.Sprintf(`INSERT INTO notes SELECT generate_series(%d, %d)`, i*rows+1, (i+1)*rows))
-			p.target.exec(fmt.Sprintf(`INSERT INTO notes VALUES (%d)`, -i))
+			p.source.exec(fmt.Sprintf(`INSERT INTO notes VALUES (%d)`, large+i))
+			p.target.exec(fmt.Sprintf(`INSERT INTO notes VALUES (%d)`, -1-i))
 			must(p.t, syscall.Kill(p.runningPid(group), syscall.SIGKILL))
 			eventually(p.t, group+" has died", func() bool { return p.groupNamed(group).State == "ABENDED" })
 			p.ggsci("START " + group)
 		}
 		p.strait("wait")
 		p.strait("wait") // for any echo of what the first saw applied
-		want := fmt.Sprintf("%[1]d/%[1]d", len(groups)*(rows+1))
 		for _, d := range []*database{p.source, p.target} {
-			d.requireList(`SELECT count(*) || '/' || count(DISTINCT n) FROM notes`, want)
+			d.requireList(`SELECT concat(count(*), '/', count(DISTINCT n)) FROM notes`, fmt.Sprintf("%[1]d/%[1]d", large+2*len(groups)))
 		}
 		if !strings.Contains(p.read("ggserr.log"), "use GETREPLICATES") {
 			p.t.Error("no warning says that changes were left out")
 		}
+	})
+}
+
+func loopPairings(t *testing.T) []pairing {
+	if engine := underTest(t); engine != mariadb {
+		return []pairing{{engine, engine}}
+	}
+	return sameEngines
+}
+
+// The way back has GETREPLICATES and another table, so it stands for a cascade.
+func TestFilterTableAndGetReplicates(t *testing.T) {
+	conformOn(t, loopPairings(t), func(p *pair) {
+		for _, d := range []*database{p.source, p.target} {
+			d.exec(`CREATE TABLE notes (n int)`, `CREATE TABLE onward (n int)`, `CREATE TABLE local_job (id int PRIMARY KEY)`)
+		}
+		p.addBothWays([]string{"notes"}, `MAP $from.*, TARGET $to.*;`, `MAP $from.notes, TARGET $to.onward;`)
+		p.writeParams("capa", p.read("dirprm/capa.prm"), "TRANLOGOPTIONS FILTERTABLE "+p.source.schema+".local_job")
+		p.writeParams("capb", p.read("dirprm/capb.prm"), "GETREPLICATES")
+		p.ggsci("STOP EXTRACT *", "START EXTRACT *")
+		p.strait("wait")
+
+		p.source.exec(`INSERT INTO notes VALUES (1)`)
+		p.source.exec(`BEGIN`, `INSERT INTO local_job VALUES (1)`, `INSERT INTO notes VALUES (2)`, `COMMIT`)
+		p.source.exec(`BEGIN`, `INSERT INTO notes VALUES (3), (4)`, `INSERT INTO local_job VALUES (2)`, `COMMIT`)
+		p.source.exec(`BEGIN`, `INSERT INTO notes VALUES (5)`, `SAVEPOINT s`, `INSERT INTO local_job VALUES (3)`, `ROLLBACK TO SAVEPOINT s`, `COMMIT`)
+		p.strait("wait")
+		p.strait("wait")
+		p.target.requireList(`SELECT sum(n) FROM notes`, "6")
+		p.target.requireList(`SELECT count(*) FROM local_job`, "0")
+		p.source.requireList(`SELECT sum(n) FROM onward`, "6")
 	})
 }

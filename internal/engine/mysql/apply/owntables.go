@@ -11,9 +11,9 @@ import (
 	"strait/internal/replicat"
 )
 
-// ownTables are a checkpoint table and its two companions. Each of their rows
+// ownTables are a checkpoint table and its companions. Each of their rows
 // belongs to one group reading one trail.
-type ownTables struct{ checkpoint, loaded, pending ownTable }
+type ownTables struct{ checkpoint, loaded, pending, signatures ownTable }
 
 // An ownTable is known by its comment, so that a user's table is never taken for it.
 type ownTable struct {
@@ -30,6 +30,10 @@ func ownTablesAt(name change.TableName, database string) (ownTables, error) {
 	companion := func(suffix string) change.TableName {
 		return change.TableName{Schema: name.Schema, Name: fitName(name.Name, suffix)}
 	}
+	signatures := companion("_" + mydb.SignatureSuffix)
+	if name.Name == defaultCheckpointTable {
+		signatures.Name = mydb.SignatureSuffix
+	}
 	const (
 		owner = "group_name varchar(64) NOT NULL, trail_id varchar(64) NOT NULL, "
 		table = "table_schema varchar(64) NOT NULL, table_name varchar(64) NOT NULL, "
@@ -43,11 +47,15 @@ func ownTablesAt(name change.TableName, database string) (ownTables, error) {
 			"mapped_as text NOT NULL, loaded boolean NOT NULL DEFAULT 0, PRIMARY KEY (group_name, trail_id, table_schema, table_name)"},
 		pending: ownTable{companion("_pending"), mydb.OwnComment + "indexes and foreign keys that wait for the end of a load", owner + table +
 			"additions longtext NOT NULL, has_rows boolean NOT NULL DEFAULT 0, PRIMARY KEY (group_name, trail_id, table_schema, table_name)"},
+		signatures: ownTable{signatures, mydb.OwnComment + "always empty; a change to it tells Extract that the transaction is a Replicat's", owner +
+			"connection bigint unsigned NOT NULL, PRIMARY KEY (group_name, trail_id, connection)"},
 	}, cmp.Or(checkName("database", name.Schema), checkName("table", name.Name))
 }
 
 // all has the checkpoint table last, so that it is the last to be dropped.
-func (o ownTables) all() []ownTable { return []ownTable{o.loaded, o.pending, o.checkpoint} }
+func (o ownTables) all() []ownTable {
+	return []ownTable{o.loaded, o.pending, o.signatures, o.checkpoint}
+}
 
 // hasOwnTable fails if something else has the table's name.
 func (t *Target) hasOwnTable(ctx context.Context, o ownTable) (bool, error) {

@@ -51,6 +51,9 @@ func (t *Target) change(ctx context.Context, s *statement) error {
 }
 
 func (p *pipeline) add(ctx context.Context, s *statement) error {
+	if err := p.sign(ctx); err != nil {
+		return err
+	}
 	s.checkSize(len(s.sql) + len(diagnostics))
 	if s.err != nil || len(s.spilled) > 0 || len(p.text)+len(s.sql) > p.packetBytes() || len(p.queue) >= p.depth {
 		if err := p.flush(ctx); err != nil {

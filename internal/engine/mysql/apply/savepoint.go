@@ -13,6 +13,7 @@ import (
 
 func (t *Target) Savepoint(context.Context) error {
 	t.parkedAtSavepoint = parking{maps.Clone(t.parked.rows), t.parked.bytes}
+	t.signedAtSavepoint = t.signed
 	t.savepoint.Save()
 	return nil
 }
@@ -21,6 +22,7 @@ func (t *Target) Savepoint(context.Context) error {
 func (t *Target) Undo(ctx context.Context) error {
 	const incompleteRollback = 1196
 	t.parked = parking{maps.Clone(t.parkedAtSavepoint.rows), t.parkedAtSavepoint.bytes}
+	t.signed = t.signedAtSavepoint
 	if t.savepoint.Undo(); !t.shaken && !t.options.FireTriggers {
 		return nil
 	}

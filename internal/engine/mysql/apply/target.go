@@ -22,6 +22,7 @@ type Target struct {
 	log     event.Log
 	claim   replicat.Claim
 	offers  repertoire
+	logged  bool // the server writes this connection's changes to a binary log
 
 	// What is known of the target's catalog; forgotten when Strait changes it.
 	grants    grants
@@ -29,7 +30,8 @@ type Target struct {
 	tables    map[*change.Table]*table
 
 	// The open transaction.
-	changedRows bool
+	changedRows               bool
+	signed, signedAtSavepoint bool
 	// shaken says that an error may have taken back more than its statement.
 	shaken                    bool
 	savepoint                 adapt.Savepoint
@@ -74,6 +76,9 @@ func (t *Target) configure(ctx context.Context) (err error) {
 	if err := t.run(ctx, "SET max_error_count = 65535"); err != nil && !mydb.IsDenied(err) {
 		return err
 	}
+	if t.logged, err = mydb.Value[bool](ctx, t.conn, "SELECT @@log_bin AND @@sql_log_bin"); err != nil {
+		return err
+	}
 	t.offers, err = readRepertoire(ctx, t.conn)
 	return err
 }
@@ -91,13 +96,13 @@ func speaksDialect(d change.Database) bool { return d.Engine == mydb.MySQL || d.
 
 func (t *Target) Begin(context.Context) error {
 	t.changedRows, t.shaken, t.savepoint, t.completed = false, false, adapt.Savepoint{}, nil
-	t.parked, t.parkedAtSavepoint = parking{}, parking{}
+	t.parked, t.parkedAtSavepoint, t.signed = parking{}, parking{}, false
 	return nil
 }
 
 func (t *Target) Rollback(ctx context.Context) error {
 	t.ForgetCatalog() // the failure may come from a change to it
-	t.savepoint = adapt.Savepoint{}
+	t.savepoint, t.signed = adapt.Savepoint{}, false
 	return t.run(ctx, "ROLLBACK")
 }
 

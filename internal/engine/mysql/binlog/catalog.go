@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -91,6 +92,11 @@ func (c *catalog) fold(name string) string {
 // table returns nil for one that is not captured.
 func (c *catalog) table(name change.TableName) *change.Table {
 	return c.tables[change.TableName{Schema: c.fold(name.Schema), Name: c.fold(name.Name)}]
+}
+
+// isSignature reports whether a change to a table means that the transaction is a Replicat's.
+func (c *catalog) isSignature(schema, name []byte) bool {
+	return bytes.HasSuffix(name, []byte(mydb.SignatureSuffix)) && c.table(change.TableName{Schema: string(schema), Name: string(name)}) == nil
 }
 
 // mayBeCaptured reports whether a name that could not be converted to UTF-8 may be a captured table's.

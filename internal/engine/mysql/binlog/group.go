@@ -22,6 +22,7 @@ type group struct {
 	repeated bool
 	xid      change.XID
 	appended bool // the sink has some of it
+	signed   bool // it is a Replicat's
 	held     *held
 }
 
@@ -80,7 +81,9 @@ func (s *stream) emit(r *change.Record) error {
 }
 
 func (s *stream) append(r *change.Record) error {
-	r.Time, s.group.appended = s.group.Time, true
+	if r.Time, s.group.appended = s.group.Time, true; s.group.signed {
+		s.sink.Replicated()
+	}
 	return s.sink.Append(r, s.group.xid)
 }
 

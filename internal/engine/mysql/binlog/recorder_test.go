@@ -49,8 +49,7 @@ func (k *recorder) Commit(csn change.CSN) error {
 }
 
 func (k *recorder) Marker(token string, _ change.Timestamp) error { k.open.token = token; return nil }
-func (k *recorder) IgnoresReplicates() bool                       { return false }
-func (k *recorder) LeaveOut()                                     {}
+func (k *recorder) Replicated()                                   {}
 func (k *recorder) Abandon() error                                { k.open = transaction{}; return nil }
 func (k *recorder) NewSpool() *spool.Spool                        { return k.spools.New() }
 func (k *recorder) NeedsTime() bool                               { return true }

@@ -105,6 +105,7 @@ func (s *stream) handle(e *wire.Event) error {
 	case s.group.ignored():
 		return nil
 	case e.Type == wire.TableMap:
+		s.group.signed = s.group.signed || s.catalog.isSignature(rows.MappedName(e.Body))
 		return blameLog(s.decoder.Map(e.Body))
 	}
 	return blameLog(s.decoder.Decode(e, s.emit))

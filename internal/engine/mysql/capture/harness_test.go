@@ -199,8 +199,7 @@ func (r *recorder) Commit(csn change.CSN) error {
 func (r *recorder) Abandon() error  { r.opened = nil; return nil }
 func (r *recorder) NeedsTime() bool { return false }
 
-func (r *recorder) IgnoresReplicates() bool { return false }
-func (r *recorder) LeaveOut()               {}
+func (r *recorder) Replicated() {}
 
 func (r *recorder) Date(change.Timestamp)  {}
 func (r *recorder) NewSpool() *spool.Spool { return r.spools.New() }

@@ -17,9 +17,6 @@ import (
 
 // Stream reads in stages, if tables joined after from: each is left out until it did.
 func (s *Source) Stream(ctx context.Context, from, until change.CSN, sink extract.Sink) error {
-	if sink.IgnoresReplicates() {
-		return errors.New("IGNOREREPLICATES is not available for MySQL and MariaDB. Remove it, and replicate each table in one direction")
-	}
 	s.progress.note(from, 0)
 	for {
 		tables, next, err := s.stage(from, until)

@@ -22,6 +22,9 @@ const (
 	MariaDB = "MariaDB"
 )
 
+// SignatureSuffix ends the name of the table that each of Replicat's transactions changes first.
+const SignatureSuffix = "strait_applied"
+
 // OwnComment begins the comment on each of Strait's tables. Such a table is never captured.
 const OwnComment = "Kept by Strait: "
 

@@ -17,7 +17,7 @@ func (t *Target) chooseSignature(ctx context.Context) error {
 	case server.Allowed:
 		t.signature = "; SELECT pg_catalog.pg_logical_emit_message(true, " + pgdb.Literal(pgdb.AppliedPrefix) + ", " + pgdb.Literal(pgdb.AppliedFormat) + "::text)"
 	default:
-		t.log.Warn(event.Echo, "This role may not execute pg_logical_emit_message, so IGNOREREPLICATES cannot leave out its writes. For two-way replication, grant it EXECUTE.")
+		t.log.Warn(event.Echo, "This role may not execute pg_logical_emit_message, so an Extract on the target cannot tell its writes from an application's. For two-way replication, grant it EXECUTE.")
 	}
 	return err
 }

@@ -150,8 +150,8 @@ func (d *decoder) message(c *cursor) error {
 	transactional := c.byte()&1 != 0
 	c.take(8)
 	prefix := c.string()
-	if prefix == pgdb.AppliedPrefix && transactional && !d.duplicate && d.sink.IgnoresReplicates() {
-		d.sink.LeaveOut()
+	if prefix == pgdb.AppliedPrefix && transactional && !d.duplicate {
+		d.sink.Replicated()
 	}
 	if prefix != d.source.state.Name || !transactional {
 		return nil

@@ -72,6 +72,14 @@ func (d *Decoder) Map(body []byte) error {
 	return nil
 }
 
+// MappedName returns the table that a table map is for. Map reports a malformed one.
+func MappedName(body []byte) (schema, name []byte) {
+	c := scan.Over(body)
+	_, _ = c.Uint(6), c.Uint(2)
+	schema, _ = c.Counted(), c.Byte()
+	return schema, c.Counted()
+}
+
 // EndStatement forgets the table maps so far. A statement's last row event implies it.
 func (d *Decoder) EndStatement() {
 	clear(d.mapped)
