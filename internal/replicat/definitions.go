@@ -31,6 +31,12 @@ func (d *definitions) meet(table *change.Table) {
 	d.tables[table.Name], d.unsaved = table, true
 }
 
+func (d *definitions) all() []*change.Table {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Values(d.tables))
+}
+
 // take returns the definitions, and whether any has been met since the last call.
 func (d *definitions) take() (tables []*change.Table, news bool) {
 	d.mu.Lock()

@@ -153,7 +153,8 @@ func (f *folder) keepsKey(row change.Row) bool {
 func (f *folder) insert(row change.Row, complete bool) bool {
 	f.key = row.AppendKey(f.key[:0], f.table.Key)
 	n := f.at(f.key, nil)
-	if n.after != nil || n.before != nil && f.keepRows {
+	// An update could not give an absent column its default.
+	if n.after != nil || n.before != nil && (f.keepRows || !complete) {
 		return false
 	}
 	n.after, n.complete = row, complete

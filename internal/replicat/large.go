@@ -207,10 +207,11 @@ func (l *largeTransaction) applyFoldedOrNot(ctx context.Context, b batch) ([]*tr
 }
 
 // splitsHere reports whether the records so far should be committed. Foreign keys that
-// the target enforces may hold only at the transaction's end.
+// the target enforces may hold only at the transaction's end. A restart would
+// not know that the rest of a doomed one is to be set aside too.
 func (l *largeTransaction) splitsHere() bool {
 	n := int64(l.Tuning.SplitRecords)
-	return n > 0 && l.records-l.applied.Beyond >= n && !l.linked && !l.first.Loaded && l.latest.Op.ChangesRow()
+	return n > 0 && l.records-l.applied.Beyond >= n && !l.linked && l.doomed == nil && !l.first.Loaded && l.latest.Op.ChangesRow()
 }
 
 // split commits the records so far, once the rest are sure to follow.

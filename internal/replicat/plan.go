@@ -92,7 +92,7 @@ func (w *worker) groupByTable(ctx context.Context, entries []*trail.Entry) (p pl
 		}
 		t := p.byTable[e.Table]
 		if t == nil {
-			t = &tableChanges{table: e.Table, onlyInserts: true, colliding: w.handlesCollisions(e.Table)}
+			t = &tableChanges{table: e.Table, onlyInserts: true, colliding: w.handlesCollisions(e.Table) || w.rule(e).OverrideDuplicates}
 			if t.traits, err = w.target.Traits(ctx, e.Table); err != nil {
 				return plan{}, nil, err
 			}
@@ -106,10 +106,14 @@ func (w *worker) groupByTable(ctx context.Context, entries []*trail.Entry) (p pl
 		if examiner := w.examiners[t.table]; examiner != nil {
 			t.traits.KeepOrder, t.traits.Dependence = t.traits.KeepOrder || !t.onlyInserts || !examiner.InsertsMayGoFirst(), OnUnit
 		}
-		if w.rules.shapes && w.keepsOrder(t.table) {
+		leg := w.legOf(t.table)
+		if leg != nil && leg.KeepOrder() {
 			// Rows go in as they came, so that a column which numbers them follows the source's order.
-			t.traits.KeepOrder, t.traits.Dependence = t.traits.KeepOrder || !t.onlyInserts, OnUnit
+			beside := slices.ContainsFunc(p.tables, func(o *tableChanges) bool { return o != t && o.table.Family() == t.table.Family() })
+			t.traits.KeepOrder, t.traits.Dependence = t.traits.KeepOrder || !t.onlyInserts || beside, OnUnit
 		}
+		// After an update that a filter has left out, the target lacks what the next one shows as unchanged.
+		t.traits.Terse = t.traits.Terse && !t.table.Partial && (leg == nil || !leg.SkipsUpdates())
 	}
 	p.cascades = len(cascaded) > 0
 	return p, cascaded, nil

@@ -194,6 +194,9 @@ func (r *Replicat) session(ctx context.Context) error {
 	if err := (&worker{Replicat: r, target: a.target}).checkRules(ctx); err != nil {
 		return err
 	}
+	for _, source := range r.met.all() { // a TRUNCATE must know who else feeds its table
+		routes.targets(source)
+	}
 	reader, err := r.Trail.Follow(a.Applied)
 	if err != nil {
 		return err

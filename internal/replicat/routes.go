@@ -20,7 +20,8 @@ type routes struct {
 
 	byName    map[change.TableName]*route
 	byAddress map[*change.Table]*route
-	feeders   map[change.TableName]*change.Table // a table sent to each target family
+	// feeders has the source's family that is sent to each of the target's, or the zero name if several are.
+	feeders map[change.TableName]change.TableName
 }
 
 type route struct {
@@ -33,7 +34,7 @@ type route struct {
 
 func newRoutes(maps mapping.Maps, source, target change.Database, meet func(*change.Table)) *routes {
 	maps.TargetSchema = target.DefaultSchema
-	return &routes{maps: maps, defaultSchema: source.DefaultSchema, meet: meet, byName: map[change.TableName]*route{}, feeders: map[change.TableName]*change.Table{}}
+	return &routes{maps: maps, defaultSchema: source.DefaultSchema, meet: meet, byName: map[change.TableName]*route{}, feeders: map[change.TableName]change.TableName{}}
 }
 
 func (r *routes) targets(source *change.Table) []*change.Table {
@@ -80,11 +81,21 @@ func (r *routes) checkRecord(e *trail.Entry) error {
 // noteMerges finds the merges that the MAP statements alone do not show.
 func (r *routes) noteMerges(added *route) {
 	for _, target := range added.targets {
-		other := r.feeders[target.Family()]
-		if other == nil {
-			r.feeders[target.Family()] = target
-		} else if r.byName[other.From].source.Family() != added.source.Family() {
-			other.Merged, target.Merged = true, true
+		family := target.Family()
+		switch feeder, fed := r.feeders[family]; {
+		case !fed:
+			r.feeders[family] = added.source.Family()
+		case feeder == change.TableName{}:
+			target.Merged = true
+		case feeder != added.source.Family():
+			r.feeders[family] = change.TableName{}
+			for _, known := range r.byName {
+				for _, other := range known.targets {
+					if other.Family() == family {
+						other.Merged = true
+					}
+				}
+			}
 		}
 	}
 }

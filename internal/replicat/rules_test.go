@@ -181,3 +181,27 @@ func TestHandleCollisionsCatchesUpWithAFuzzyLoad(t *testing.T) {
 		t.Errorf("only %d collisions", collisions)
 	}
 }
+
+func TestTransactionThatIsDiscardedWholeIsNotSplit(t *testing.T) {
+	r := newRig(t)
+	r.rule.Errors = mapping.ErrorRules{{Code: mapping.DefaultCode, Action: mapping.TransDiscard}}
+	records := []*change.Record{{Op: change.OpInsert, Table: plain, After: texts("0", "", poison)}}
+	for i := range 5 {
+		records = append(records, &change.Record{Op: change.OpInsert, Table: plain, After: texts(fmt.Sprint(i+1), "", "")})
+	}
+	r.commit(database{}, records...)
+	calls, split := 0, tuning(100)
+	r.target.loss, split.SplitRecords = func() bool { calls++; return calls == 2 }, 2 // just after the first commit
+	if err := r.run(split); err != nil || len(r.discarded()) != 6 {
+		t.Errorf("got %v, and discarded %q", err, r.discarded())
+	}
+}
+
+func TestUpdateOfAFilteredTableKeepsItsUnchangedValues(t *testing.T) {
+	r, filtered, long := newRig(t), *wide, strings.Repeat("x", 30)
+	r.target.traits, filtered.Partial = replicat.Traits{Terse: true}, true
+	r.target.committed = database{wide.Name: {string(texts("1", "0", "from before an update that was left out"))}}
+	r.commit(database{wide.Name: {string(texts("1", "1", long))}},
+		&change.Record{Op: change.OpUpdate, Table: &filtered, Before: texts("1", "0", long), After: texts("1", "1", long)})
+	must(t, r.run(tuning(100)))
+}

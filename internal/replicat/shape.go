@@ -1,6 +1,7 @@
 package replicat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,8 +60,9 @@ func (w *worker) shape(ctx context.Context, b batch) ([]*trail.Entry, error) {
 
 // endingAfter returns the commit record that goes with one of the sources.
 func (w *worker) endingAfter(i int) *trail.Entry {
-	if n := slices.IndexFunc(w.sources[i:], func(e *trail.Entry) bool { return e.Last }); n >= 0 {
-		return w.sources[i+n]
+	next, _ := slices.BinarySearchFunc(w.sources, w.sources[i].Serial+1, func(e *trail.Entry, serial change.Serial) int { return cmp.Compare(e.Serial, serial) })
+	if last := w.sources[next-1]; last.Last {
+		return last
 	}
 	return &w.ending
 }
@@ -76,6 +78,9 @@ func (w *worker) addShaped(ctx context.Context, to *batch, e *trail.Entry, heade
 	leg, err := w.leg(ctx, e.Table)
 	if err != nil {
 		return err
+	}
+	if isBarrier(e.Op) && e.Table.Merged && w.rule(e).Shape.OnReload == "" {
+		leg.Table().Merged = true // another source may have been met since it was compiled
 	}
 	w.results, err = leg.Apply(w.results[:0], &e.Record, header)
 	if _, isFault := errors.AsType[*expr.Fault](err); isFault && e.Op.ChangesRow() {
@@ -141,14 +146,14 @@ func (w *worker) leg(ctx context.Context, named *change.Table) (*transform.Leg, 
 	return leg, nil
 }
 
-// keepsOrder reports whether a shaped table's changes must not be folded.
-func (w *worker) keepsOrder(table *change.Table) bool {
+// legOf returns the leg whose results have a table, or nil if its rule is plain.
+func (w *worker) legOf(table *change.Table) *transform.Leg {
 	for _, leg := range w.legs {
 		if leg.Table() == table {
-			return leg.KeepOrder()
+			return leg
 		}
 	}
-	return false
+	return nil
 }
 
 // origin returns the entry that a shaped one came from, and its transaction's commit record.

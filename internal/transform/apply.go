@@ -94,6 +94,9 @@ func (l *Leg) unpack(r *change.Record) {
 		}
 		l.filled[i] = l.before[i]
 	}
+	if l.SkipsUpdates() { // the target may lack a value that this update leaves as it is
+		copy(l.sent, l.in.After)
+	}
 	for _, k := range l.source.Key {
 		l.in.KeyChanged = l.in.KeyChanged || !bytes.Equal(l.before[k].Data, l.in.After[k].Data)
 	}

@@ -80,6 +80,11 @@ func (l *Leg) Table() *change.Table { return l.table }
 // KeepOrder reports whether the results must not be folded.
 func (l *Leg) KeepOrder() bool { return l.shape.History() }
 
+// SkipsUpdates reports whether an update may be left out although the target has its row.
+func (l *Leg) SkipsUpdates() bool {
+	return slices.ContainsFunc(l.recordFilters, func(f filter) bool { return !f.Exempt.Has(change.OpUpdate) })
+}
+
 // Notes returns what a report should say, once, about how the rule was understood.
 func (l *Leg) Notes() []string { return l.notes }
 
@@ -98,7 +103,7 @@ func (l *Leg) compile(target *change.Table) error {
 	if err := l.compileTokens(); err != nil {
 		return err
 	}
-	l.sameRows = len(l.columns) == len(l.source.Columns) && slices.Equal(table.Key, l.source.Key)
+	l.sameRows = len(l.columns) == len(l.source.Columns) && slices.Equal(table.Key, l.source.Key) && !l.SkipsUpdates()
 	for i, c := range l.columns {
 		l.sameRows = l.sameRows && c.copies(i)
 	}
