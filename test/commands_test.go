@@ -279,7 +279,7 @@ func TestChainLeavesStraitsSchemaOut(t *testing.T) {
 	second.source = first.target
 	first.source.Exec(oneRowTable)
 	first.syncOnce()
-	second.syncOnce("--tables", "*.*")
+	second.syncOnce("--tables", "*.*", "--cascade")
 	first.source.Exec(`INSERT INTO t VALUES (2); UPDATE t SET id = 3 WHERE id = 1`)
 	first.syncOnce()
 	second.syncOnce()

@@ -38,12 +38,24 @@ func TestUpdateThatPassesAFilterBringsTheLongValuesOfThoseThatDidNot(t *testing.
 }
 
 // Only the tables that Replicat has met show that these statements merge, and no load has left a note.
+func TestTruncateSparesTheRowsOfASourceThatHasNotBeenMet(t *testing.T) {
+	t.Parallel()
+	p := newPair(t)
+	p.source.Exec(`CREATE SCHEMA east; CREATE TABLE east.t (id int PRIMARY KEY)`)
+	p.target.Exec(`CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (2)`)
+	p.setUpMapped(false, "MAP east.*, TARGET public.*;\nMAP west.*, TARGET public.*;")
+	p.syncOnce()
+	p.source.Exec(`TRUNCATE east.t`)
+	p.requireFailure(p.strait(p.syncArgs("--once")...), "is shared", "ONRELOAD")
+	p.requireOnTarget(`SELECT count(*) FROM t`, "1")
+}
+
 func TestTruncateSparesTheRowsOfASourceThatWasMetLater(t *testing.T) {
 	t.Parallel()
 	p := newPair(t)
 	p.source.Exec(`CREATE SCHEMA east; CREATE SCHEMA west; CREATE TABLE east.t (id int PRIMARY KEY); CREATE TABLE west.t (id int PRIMARY KEY)`)
 	p.target.Exec(`CREATE TABLE t (id int PRIMARY KEY)`)
-	p.setUpMapped(false, "MAP east.*, TARGET public.*, COLMAP (USEDEFAULTS);\nMAP west.*, TARGET public.*;")
+	p.setUpMapped(false, "MAP *.*, TARGET public.*, COLMAP (USEDEFAULTS);")
 	p.syncOnce()
 	run := p.startSync()
 	for _, insert := range []string{`INSERT INTO east.t VALUES (1)`, `INSERT INTO west.t VALUES (2)`} {

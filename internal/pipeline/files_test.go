@@ -27,7 +27,7 @@ func TestPatternsAreRefusedOrReadBackUnchanged(t *testing.T) {
 		if err := p.Home.Create(); err != nil {
 			t.Fatal(err)
 		}
-		if err := p.writeParameters(tables, true, true); err != nil {
+		if err := p.writeParameters(Request{Tables: &tables, Load: true}, true); err != nil {
 			t.Fatal(err)
 		}
 		if setup, err := p.Extract.Setup(""); err != nil || setup.Params.Extract.Tables.String() != tables.String() {

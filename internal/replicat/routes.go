@@ -2,6 +2,7 @@ package replicat
 
 import (
 	"reflect"
+	"slices"
 
 	"strait/internal/change"
 	"strait/internal/mapping"
@@ -82,6 +83,11 @@ func (r *routes) checkRecord(e *trail.Entry) error {
 func (r *routes) noteMerges(added *route) {
 	for _, target := range added.targets {
 		family := target.Family()
+		// Another statement may send a table of the same name there, which has not been met yet.
+		for rule := range r.maps.Maps {
+			target.Merged = target.Merged || rule != target.Rule &&
+				slices.ContainsFunc(r.maps.Feeders(rule, r.defaultSchema, target.Name, target.From), func(name change.TableName) bool { return name != target.From })
+		}
 		switch feeder, fed := r.feeders[family]; {
 		case !fed:
 			r.feeders[family] = added.source.Family()

@@ -23,7 +23,8 @@ func TestRulesAskForNoMoreThanTheyNeed(t *testing.T) {
 		{"IGNOREUPDATES | INSERTALLRECORDS, COLS (id), FILTER (@RANGE (1, 3))", "", ""},
 		{"WHERE (title = @PRESENT AND title = 'a')", "", "title"},
 		{"IGNOREUPDATES IGNOREDELETES | WHERE (title = 'a')", "", ""},
-		{"FILTER (ON UPDATE, @STRLEN (title) > 1)", "", ""},
+		{"FILTER (ON UPDATE, @STRLEN (title) > 1), COLS (id, title)", "", ""},
+		{"FILTER (ON UPDATE, @STRLEN (title) > 1)", "", "body"},
 		{"FILTER (ON UPDATE, @STRLEN (body) > 1)", "", "body"},
 		{"FILTER (ON DELETE, @STRLEN (title) > 1)", "", "title"},
 		{"COLMAP (USEDEFAULTS, body = @STRUP (body))", "", ""},
@@ -77,6 +78,14 @@ func TestRulesThatDoNotFit(t *testing.T) {
 	} {
 		_, err := firstLeg(replicat(t, statement(c.rule)), whole(define("src", cmp.Or(c.source, orders))), define("dst", cmp.Or(c.target, orders)))
 		requireError(t, c.rule, err, c.want)
+	}
+}
+
+func TestHalfOfAnUpdateCannotBeDiscarded(t *testing.T) {
+	for action, want := range map[string]string{"DISCARD": "TRANSDISCARD", "TRANSDISCARD": ""} {
+		rule := "GETUPDATEBEFORES | INSERTALLRECORDS, COLS (id), REPERROR (DEFAULT, " + action + ")"
+		_, err := firstLeg(replicat(t, statement(rule)), define("src", notes), define("dst", notes))
+		requireError(t, rule, err, want)
 	}
 }
 

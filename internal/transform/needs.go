@@ -97,6 +97,11 @@ func (l *Leg) checkNeeds(keyKnown bool) error {
 		for _, r := range readings {
 			errs = append(errs, l.checkRecordFilters(r), l.checkValues(r))
 		}
+		if op == change.OpUpdate && l.shape.Becomes(op) == op && l.SkipsUpdates() {
+			for _, c := range l.columns { // an update that passes must make up for those that did not
+				errs = append(errs, l.need("a filter that leaves out some updates", readings[0], c.uses, false))
+			}
+		}
 		if keyKnown && l.shape.Becomes(op) != change.OpInsert {
 			errs = append(errs, l.checkLocating(op))
 		}

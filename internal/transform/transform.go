@@ -61,6 +61,10 @@ func Compile(rule *mapping.Map, named, target *change.Table, site Site) (*Leg, e
 	if l.facts&expr.FactFailure != 0 && !rule.ExceptionsOnly {
 		return nil, errors.New("@GETENV has LASTERR only in an exceptions mapping. Add EXCEPTIONSONLY, or use MAPEXCEPTION")
 	}
+	discards := func(r mapping.ErrorRule) bool { return rule.Errors.For(r.Code).Action == mapping.Discard }
+	if rule.Shape.UpdateBefores && rule.Shape.Becomes(change.OpUpdate) == change.OpInsert && slices.ContainsFunc(rule.Errors, discards) {
+		return nil, errors.New("GETUPDATEBEFORES makes two rows of an update, and DISCARD could set aside only one. Give this MAP a REPERROR with TRANSDISCARD or ABEND")
+	}
 	if target != nil {
 		l.share()
 		l.planTruncates(target)
