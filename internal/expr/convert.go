@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"encoding/hex"
 	"math/big"
 	"strings"
 	"time"
@@ -155,6 +156,27 @@ func (c *compiler) asMoment(n node) evaluator[time.Time] {
 
 func (c *compiler) asClock(n node) evaluator[time.Duration] {
 	return reading(c, n, clockClass, "a time, as in 23:59:59", parseClock)
+}
+
+type uuid [16]byte
+
+func (c *compiler) asUUID(n node) evaluator[uuid] {
+	return reading(c, n, textClass, "a UUID", parseUUID)
+}
+
+// parseUUID reads 32 hexadecimal digits, whatever hyphens and braces they have.
+func parseUUID(text []byte) (id uuid, ok bool) {
+	digits := make([]byte, 0, 2*len(id))
+	for _, b := range bytes.Trim(text, " {}") {
+		if b != '-' {
+			digits = append(digits, b)
+		}
+	}
+	if len(digits) != 2*len(id) {
+		return id, false
+	}
+	_, err := hex.Decode(id[:], digits)
+	return id, err == nil
 }
 
 // asTrimmed is asNumber without zeros at the end of a fraction.

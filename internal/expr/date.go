@@ -79,9 +79,13 @@ func (c *compiler) dateInput(given *fields, from format, spelled string, n node)
 		moment := c.dateMoment(from, n)
 		return func() change.State {
 			t, state := moment()
-			if state == change.Present {
-				given.take(from, t)
+			if state != change.Present {
+				return state
 			}
+			if !isFinite(t) {
+				return m.faultAt(n.at, "the date is infinite")
+			}
+			given.take(from, t)
 			return state
 		}
 	}

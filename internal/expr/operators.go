@@ -74,7 +74,7 @@ func (c *compiler) comparison(operator string, a, b node) evaluator[bool] {
 	case class == clockClass:
 		return comparing(outcome, c.asClock(a), c.asClock(b), cmp.Compare)
 	case a.is(change.UUID) || b.is(change.UUID):
-		return comparing(outcome, c.asText(a), c.asText(b), compareHex)
+		return comparing(outcome, c.asUUID(a), c.asUUID(b), compareUUIDs)
 	case class == opaqueClass && outcome[0] != outcome[2]:
 		if a.class() != opaqueClass {
 			a = b
@@ -93,12 +93,4 @@ func comparing[T any](outcome [3]bool, left, right evaluator[T], compare func(T,
 	}
 }
 
-// compareHex overlooks the case of hexadecimal digits.
-func compareHex(a, b []byte) int {
-	for i := range min(len(a), len(b)) {
-		if order := cmp.Compare(a[i]|0x20, b[i]|0x20); order != 0 {
-			return order
-		}
-	}
-	return cmp.Compare(len(a), len(b))
-}
+func compareUUIDs(a, b uuid) int { return bytes.Compare(a[:], b[:]) }
