@@ -152,7 +152,7 @@ func (x *Extract) openTrail(source change.Database) error {
 		if err != nil {
 			return err
 		}
-		if mark.Trail != x.checkpoint.TrailID {
+		if mark.Trail != x.checkpoint.TrailID || mark.Copy != (trail.Copy{}) {
 			return fmt.Errorf("%s belongs to another trail than %s. Put back the dirchk and dirdat that go together", x.Checkpoint.Path, x.Trail.Path)
 		}
 		host, _ := os.Hostname() // only for people to read

@@ -156,6 +156,7 @@ func claimsSignature(body []byte) bool { return bytes.HasPrefix(body[1:], []byte
 const (
 	forgedHeader  = "the file header fails authentication"
 	forgedTrailer = "the trailer fails authentication"
+	forgedMark    = "the mark fails authentication"
 	replacedFile  = "an unencrypted file stands where an encrypted one was written"
 	strayCipher   = "an encrypted record stands in an unencrypted file"
 )

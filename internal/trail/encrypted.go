@@ -145,7 +145,13 @@ func (w *Writer) checkMark(f *File, copies *markCopies) error {
 			}
 		}
 	}
-	return forged(w.trail.markFile(), 0, "the mark fails authentication")
+	return forged(w.trail.markFile(), 0, forgedMark)
+}
+
+// skipsSignature reports a mark that stands ahead of a file's header, where no key can check it,
+// and is not the first of a trail or of an edition. No writer leaves one there.
+func (m *Mark) skipsSignature() bool {
+	return m.End.RBA == 0 && m.Copy == (Copy{}) && (m.End.Seqno != 0 || m.Commit != (Commit{}))
 }
 
 // findCipher prepares to decrypt, if the file is encrypted. Its trailer repeats what

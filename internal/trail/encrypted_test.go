@@ -166,6 +166,11 @@ func TestWriterRefusesAForgedMark(t *testing.T) {
 	must(t, tr.ReplaceMark(mark))
 	_, err = tr.OpenWriter(origin, 1<<20)
 	requireTampered(t, "a mark that skips ahead in the source's log", err)
+
+	mark.End = trail.Position{Seqno: mark.End.Seqno + 1}
+	must(t, tr.ReplaceMark(mark))
+	_, err = tr.OpenWriter(origin, 1<<20)
+	requireTampered(t, "the same, at the start of a file that has no key yet", err)
 }
 
 func TestRewrittenRBAsGetNewNonces(t *testing.T) {

@@ -18,6 +18,9 @@ func (w *Writer) recover() error {
 	if err != nil {
 		return err
 	}
+	if mark.skipsSignature() {
+		return forged(w.trail.markFile(), 0, forgedMark)
+	}
 	w.sealed = mark
 	w.durable.Store(&mark)
 	for finished := true; finished; {
