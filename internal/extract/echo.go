@@ -36,7 +36,11 @@ func (x *Extract) setFilterTablesAside(source change.Database, families []Family
 	return slices.DeleteFunc(families, func(f Family) bool { return slices.Contains(x.filterTables, f.Name) }), nil
 }
 
-func (s *sink) Replicated() { s.leftOut = s.leftOut || !s.GetReplicates }
+func (s *sink) Replicated() {
+	if !s.GetReplicates {
+		s.leftOut, s.echo = true, true
+	}
+}
 
 // leavesOut reports whether a record belongs to a transaction that is not to be captured.
 // One that turns out to be so part-way is taken back.
@@ -53,7 +57,7 @@ func (s *sink) leavesOut(r *change.Record) (bool, error) {
 		return false, nil
 	}
 	s.tally.Of(r.Table).Ignored++
-	if s.filterTables == nil {
+	if s.echo {
 		s.echoNoted.Do(func() {
 			s.Log.Warn(event.Echo, "Leaving out changes that a Replicat made, first to %s, as two-way replication needs. To pass them on, use GETREPLICATES.", r.Table.Name)
 		})

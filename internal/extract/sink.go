@@ -15,6 +15,7 @@ type sink struct {
 	tally      control.Tally
 	token      string // of the open transaction's marker
 	leftOut    bool   // the open transaction is not to be captured
+	echo       bool   // because it is a Replicat's
 }
 
 func (x *Extract) newSink(unloaded map[change.TableName]bool) *sink {
@@ -72,7 +73,7 @@ func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.evaluates }
 func (s *sink) Date(time change.Timestamp) { s.writer.Date(time) }
 
 func (s *sink) Commit(csn change.CSN) error {
-	s.leftOut = false
+	s.leftOut, s.echo = false, false
 	if err := s.writer.Commit(csn); err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (s *sink) Commit(csn change.CSN) error {
 }
 
 func (s *sink) Abandon() error {
-	s.leftOut = false
+	s.leftOut, s.echo = false, false
 	s.tally.Reset()
 	return s.writer.Abandon()
 }

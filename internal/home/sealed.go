@@ -6,6 +6,7 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -94,6 +95,15 @@ func (s Sealed[T]) Remove() error { return s.file.Remove() }
 func (h Home) loadOrMakeSealingKey() ([]byte, error) {
 	key, err := h.sealingKey().Load()
 	if !Missing(err) {
+		return key, err
+	}
+	// Homes may share the file, and each has only its own lock so far.
+	release, err := Lock(h.sealingKey().Path+".lock", errors.New("another home is creating the key; try again"))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if key, err = h.sealingKey().Load(); !Missing(err) {
 		return key, err
 	}
 	files, _ := os.ReadDir(h.Path("dircrd")) // saving will report it

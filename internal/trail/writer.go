@@ -40,6 +40,7 @@ type Writer struct {
 	held     heldRecord
 	rollSoon bool
 	tables   map[*change.Table]RBA
+	defined  int         // bytes of definitions written since tables was last emptied for its size
 	cipher   *fileCipher // nil in a plain file; replaced only under both locks
 }
 
@@ -112,8 +113,13 @@ func (w *Writer) makeRoom(r *change.Record) error {
 func (w *Writer) define(t *change.Table) RBA {
 	at, defined := w.tables[t]
 	if !defined && t != nil {
+		if w.defined >= mostDefined { // a Pump may send any number
+			clear(w.tables)
+			w.defined = 0
+		}
 		at = w.sealed.End.RBA
 		w.tables[t] = at
+		defer func() { w.defined += int(w.sealed.End.RBA - at) }()
 		w.buffer = append(w.buffer, jsonFrame(frameTable, t)...)
 		w.sealed.End.RBA = w.sealLast()
 	}
