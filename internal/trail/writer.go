@@ -119,9 +119,9 @@ func (w *Writer) define(t *change.Table) RBA {
 		}
 		at = w.sealed.End.RBA
 		w.tables[t] = at
-		defer func() { w.defined += int(w.sealed.End.RBA - at) }()
 		w.buffer = append(w.buffer, jsonFrame(frameTable, t)...)
 		w.sealed.End.RBA = w.sealLast()
+		w.defined += int(w.sealed.End.RBA - at)
 	}
 	return at
 }
