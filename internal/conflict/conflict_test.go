@@ -13,6 +13,7 @@ import (
 	"strait/internal/mapping"
 	"strait/internal/neutral"
 	"strait/internal/params"
+	"strait/internal/testkit"
 	"strait/internal/transform"
 )
 
@@ -56,14 +57,8 @@ func compile(t *testing.T, table *change.Table, clauses string) (*transform.Leg,
 // row reads values with | between them. A dash is absent, and no text is no row.
 func row(text string) (r change.Row) {
 	for value := range strings.SplitSeq(text, "|") {
-		switch {
-		case text == "":
-		case value == "-":
-			r = r.Append(change.Value{})
-		case value == "NULL":
-			r = r.Append(change.Value{State: change.Null})
-		default:
-			r = r.Append(change.Text(value))
+		if text != "" {
+			r = r.Append(testkit.Value(value))
 		}
 	}
 	return r

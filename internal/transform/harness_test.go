@@ -12,6 +12,7 @@ import (
 	"strait/internal/mapping"
 	"strait/internal/neutral"
 	"strait/internal/params"
+	"strait/internal/testkit"
 )
 
 // plainDialect writes values in their neutral form.
@@ -46,14 +47,7 @@ func whole(t *change.Table) *change.Table {
 // row reads "1,a,NULL,-", where - is absent.
 func row(text string) (r change.Row) {
 	for word := range strings.SplitSeq(text, ",") {
-		switch word {
-		case "-":
-			r = r.Append(change.Value{})
-		case "NULL":
-			r = r.Append(change.Value{State: change.Null})
-		default:
-			r = r.Append(change.Text(word))
-		}
+		r = r.Append(testkit.Value(word))
 	}
 	return r
 }

@@ -20,6 +20,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/mapping"
 	"strait/internal/replicat"
+	"strait/internal/testkit"
 	"strait/internal/trail"
 )
 
@@ -231,14 +232,7 @@ func (s *site) computed(name, columns string, key ...int) *change.Table {
 // row packs values with | between them, of which "NULL" is that and "-" is absent.
 func row(text string) (r change.Row) {
 	for v := range strings.SplitSeq(text, "|") {
-		switch v {
-		case "NULL":
-			r = r.Append(change.Value{State: change.Null})
-		case "-":
-			r = r.Append(change.Value{})
-		default:
-			r = r.Append(change.Text(v))
-		}
+		r = r.Append(testkit.Value(v))
 	}
 	return r
 }

@@ -15,6 +15,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/mapping"
 	"strait/internal/replicat"
+	"strait/internal/testkit"
 	"strait/internal/trail"
 )
 
@@ -150,14 +151,7 @@ func (s *site) table(name string, key ...int) *change.Table {
 // row packs values, of which "NULL" is that and "-" is absent.
 func row(values ...string) (r change.Row) {
 	for _, v := range values {
-		switch v {
-		case "NULL":
-			r = r.Append(change.Value{State: change.Null})
-		case "-":
-			r = r.Append(change.Value{})
-		default:
-			r = r.Append(change.Text(v))
-		}
+		r = r.Append(testkit.Value(v))
 	}
 	return r
 }
