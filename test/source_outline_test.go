@@ -7,7 +7,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres"
-	"strait/internal/mapping"
+	"strait/internal/extract"
 	"strait/internal/preflight"
 )
 
@@ -50,7 +50,7 @@ func TestOutlinesForOtherEngines(t *testing.T) {
 		CREATE TABLE b1 PARTITION OF b DEFAULT; ALTER TABLE b1 ADD PRIMARY KEY (id)`)
 	source, err := postgres.Parse(p.source.URL())
 	must(t, err)
-	survey, err := source.SurveySource(t.Context(), "e", mapping.Selection{}, true, new(preflight.Report))
+	survey, err := source.SurveySource(t.Context(), extract.Plan{Group: "e", Load: true}, new(preflight.Report))
 	must(t, err)
 	got := strings.Join(append(outlineLines(survey.Blueprints[0].Outline), outlineLines(survey.Blueprints[1].Outline)...), "\n")
 	want := `id integer next 2

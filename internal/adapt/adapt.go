@@ -31,6 +31,28 @@ type Target interface {
 	Loads
 }
 
+// An Alterer changes tables, under their names on the target. It writes each statement to the log, as
+// event.DDL. Where DDL commits by itself, the open transaction has nothing else in it, and the same
+// call comes again after a crash, with the checkpoint where it was: it must then take effect only once.
+// One record may lead to several calls, each about another table.
+type Alterer interface {
+	// AlterTable gets outlines as CreateTable does, and values in their neutral forms. If the table's
+	// rows stand in the way and it is stale, it empties the table.
+	AlterTable(ctx context.Context, d *change.Difference, stale bool) error
+	// AlterNatively runs the Statements of an alteration from the target's own engine, on one of the
+	// tables that it is mapped to. It declines, having changed nothing, if they do not suit that table.
+	AlterNatively(ctx context.Context, a *change.Alteration, at *change.Table) (done bool, err error)
+	// RenameTable and DropTable take along what the group has noted of the table. DropTable
+	// accepts that there is none, and drops the foreign keys that refer to it.
+	RenameTable(ctx context.Context, from, to change.TableName) error
+	DropTable(ctx context.Context, name change.TableName) error
+	// Complete builds at once whatever a new, empty table's creation left for a load's end. It notes that
+	// all the table's rows will come from this group, and refuses one that is not new and holds rows.
+	Complete(ctx context.Context, name change.TableName) error
+	// ExpectReload keeps a table's foreign keys, and those that refer to it, from acting until OpLoadDone.
+	ExpectReload(ctx context.Context, name change.TableName) error
+}
+
 // Loads is what it takes to load a table that is shared. An engine is never asked to empty a Merged
 // table. At its OpLoadBegin it only records that the group has loaded it, and alters nothing.
 type Loads interface {

@@ -21,6 +21,8 @@ type Options struct {
 	// Maps need no TargetSchema: Wrap sets it.
 	Maps         mapping.Maps
 	CreateTables bool
+	// DDL says which schema changes to make.
+	DDL mapping.DDLRules
 	// Rules may be nil. A group's connections share them, so that they log each thing once.
 	Rules *neutral.Rulebook
 	Log   event.Log

@@ -11,12 +11,15 @@ type AttrTag uint8
 
 // The attributes.
 const (
-	AttrBody      AttrTag = 1 // the Blueprint of OpCreate, as JSON
+	AttrBody      AttrTag = 1 // the JSON of OpCreate, OpAlter and OpSequences
 	AttrOrigin    AttrTag = 2 // the replication origin that made the change
 	AttrUserToken AttrTag = 3 // name, a zero byte, value; may repeat
 	// AttrCascades has no bytes. It marks a delete or an update that set off its
 	// table's Cascades, whose effects the trail does not hold.
 	AttrCascades AttrTag = 4
+	// AttrWhole has no bytes. It marks an OpLoadBegin whose transaction also holds all the table's
+	// rows and its OpLoadEnd, so that a target's readers can see the old rows until it commits.
+	AttrWhole AttrTag = 5
 )
 
 // Attrs is a packed list of attributes: tag, varint length, bytes.

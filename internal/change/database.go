@@ -17,6 +17,8 @@ type Database struct {
 	// carries it: UTF8, unless the database cannot convert.
 	Charset      string `json:"charset"`
 	ValueCharset string `json:"value_charset"`
+	// CommitsDDL says that DDL cannot be part of a transaction.
+	CommitsDDL bool `json:"-"`
 	// Settings records what else gives values their meaning.
 	Settings map[string]string `json:"settings,omitempty"`
 }

@@ -48,12 +48,15 @@ const (
 	OpLoadBegin Op = 8 // the table starts again, empty
 	OpLoadEnd   Op = 9 // the table is complete
 	OpLoadDone  Op = 10
+	OpAlter     Op = 11 // AttrBody is an Alteration
+	OpSequences Op = 12 // AttrBody says how far the source's sequences have come
 )
 
 var opNames = [...]string{
 	OpInsert: "INSERT", OpUpdate: "UPDATE", OpDelete: "DELETE", OpTruncate: "TRUNCATE",
 	OpMarker: "MARKER", OpAbandon: "ABANDON", OpCreate: "CREATE",
 	OpLoadBegin: "LOAD BEGIN", OpLoadEnd: "LOAD END", OpLoadDone: "LOAD DONE",
+	OpAlter: "DDL", OpSequences: "SEQUENCES",
 }
 
 // Known reports whether this version of Strait understands op.
@@ -62,8 +65,8 @@ func (op Op) Known() bool { return op > 0 && int(op) < len(opNames) }
 // ChangesRow reports whether op is an insert, an update or a delete.
 func (op Op) ChangesRow() bool { return op >= OpInsert && op <= OpDelete }
 
-// ChangesSchema reports whether op prepares or finishes a load.
-func (op Op) ChangesSchema() bool { return op >= OpCreate && op <= OpLoadDone }
+// ChangesSchema reports whether op is about tables, not their rows: a load's steps, DDL and sequences.
+func (op Op) ChangesSchema() bool { return op >= OpCreate && op <= OpSequences }
 
 func (op Op) String() string {
 	if !op.Known() {
@@ -78,7 +81,7 @@ type Record struct {
 	// Loaded marks an insert that comes from a snapshot, not from the log.
 	Loaded bool
 	Time   Timestamp // when the source committed it
-	Table  *Table    // nil for markers, OpAbandon, OpCreate and OpLoadDone
+	Table  *Table    // nil for markers, OpAbandon, OpLoadDone and whatever has an AttrBody
 	// Before is the old row of an update or delete, as far as the source logs
 	// it. An update that keeps its key may have none.
 	Before Row
@@ -96,6 +99,11 @@ func (r *Record) describe(longest int) string {
 	text := r.Op.String()
 	if r.Table != nil {
 		text += " " + r.Table.Name.String()
+	}
+	if r.Op == OpAlter {
+		if a, err := r.Alteration(); err == nil {
+			text += " " + a.String()
+		}
 	}
 	if len(r.Before) > 0 {
 		text += " " + r.Table.describe(r.Before, nil, longest)

@@ -22,7 +22,7 @@ type Endpoint interface {
 
 	// The surveys change nothing. They put what they find into the report, and
 	// fail only if they cannot go on looking.
-	SurveySource(ctx context.Context, group string, tables mapping.Selection, load bool, report *preflight.Report) (extract.Survey, error)
+	SurveySource(ctx context.Context, plan extract.Plan, report *preflight.Report) (extract.Survey, error)
 	SurveyTarget(ctx context.Context, source extract.Survey, load bool, report *preflight.Report) error
 	// Enroll checks the server alone, and returns the state of an Extract that has
 	// no tables yet. The group is empty for a one-off load.

@@ -60,6 +60,11 @@ const (
 	Collision Code = "STR-00022"
 	Conflict  Code = "STR-00023"
 	Echo      Code = "STR-00024"
+
+	DDL       Code = "STR-00025"
+	Sequences Code = "STR-00026"
+	Verify    Code = "STR-00027"
+	Cutover   Code = "STR-00028"
 )
 
 // A Severity says how much an event matters.

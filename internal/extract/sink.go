@@ -98,3 +98,5 @@ func (s *sink) NewSpool() *spool.Spool { return s.spools.New() }
 func (s *sink) Flush() { s.flush() }
 
 func (s *sink) Durable() change.CSN { return s.writer.Durable().Commit.CSN }
+
+func (s *sink) Redefine(State) error { return nil }

@@ -5,6 +5,7 @@ package extract
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"strait/internal/change"
 	"strait/internal/mapping"
@@ -65,6 +66,28 @@ type Source interface {
 	Close()
 }
 
+// A Follower is the part of a Source that deals with changing definitions.
+type Follower interface {
+	// FollowDDL comes before Select. If on, Stream gives an OpAlter for each change to a selected
+	// table, and captures new tables that the selection covers. Families, Blueprint and State then go
+	// by the definitions as of the commits that it has given, and may run beside it.
+	FollowDDL(on bool)
+	// Relearn comes after Select, for families that are to be loaded again. If the source cannot follow
+	// the changes to their definitions, it reads those anew, and passes over the families' log so far.
+	Relearn(ctx context.Context, families []change.TableName) error
+}
+
+// ErrRedefined says that a table is not, or is about not to be, as the stream last showed it. From
+// Snapshot, it means that Stream must catch up first. From Read, it spoils only that table.
+var ErrRedefined = errors.New("the table's definition is changing")
+
+// A Plan is what a source is surveyed for.
+type Plan struct {
+	Group     string
+	Tables    mapping.Selection
+	Load, DDL bool
+}
+
 // Retention is the log that a source keeps for an Extract.
 type Retention struct {
 	Bytes int64
@@ -110,6 +133,9 @@ type Sink interface {
 	// record's Time may be zero, if Date gives it just before Commit.
 	NeedsTime() bool
 	Date(time change.Timestamp)
+	// Redefine comes just before the Commit of a transaction that changes what the source must remember,
+	// with its State as of that commit. Until Commit has returned, Source.State must wait.
+	Redefine(state State) error
 	Commit(csn change.CSN) error
 	// Abandon takes back the open transaction, which must not have a marker.
 	Abandon() error

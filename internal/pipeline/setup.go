@@ -40,6 +40,8 @@ type Request struct {
 	// Tables is nil for all tables, or on a later run for the same ones.
 	Tables *mapping.Selection
 	Load   bool
+	// DDL follows schema changes.
+	DDL bool
 	// One of these must say what becomes of a Replicat's changes, if the source is a target too:
 	// Cascade passes them on, and TwoWay leaves them out.
 	Cascade, TwoWay bool
@@ -122,7 +124,7 @@ func (p *Pipeline) create(ctx context.Context, r Request) error {
 // survey checks both ends, so that trouble at one does not hide that at the other.
 func (p *Pipeline) survey(ctx context.Context, r Request, tables mapping.Selection, report *preflight.Report) (extract.Survey, change.Database) {
 	const fix = "check the URL, that the server is running, and that it lets this user in"
-	source, err := r.Source.SurveySource(ctx, p.Extract.Name, tables, r.Load, report)
+	source, err := r.Source.SurveySource(ctx, extract.Plan{Group: p.Extract.Name, Tables: tables, Load: r.Load, DDL: r.DDL}, report)
 	if err != nil {
 		report.Problem(fix, "The source could not be checked: %v.", err)
 		source = extract.Survey{}

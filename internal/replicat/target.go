@@ -126,7 +126,8 @@ type Target interface {
 	ApplyRows(ctx context.Context, entries []*trail.Entry) (int, error)
 	// Truncate empties exactly these tables, and of a Merged one only the mapping's own rows.
 	Truncate(ctx context.Context, tables []*change.Table) error
-	// ApplySchema carries out a record for which Op.ChangesSchema holds.
+	// ApplySchema carries out a record for which Op.ChangesSchema holds. At an OpLoadBegin with AttrWhole, it
+	// deletes the mapping's rows in the open transaction, whoever put them there, and keeps no reader waiting.
 	ApplySchema(ctx context.Context, r *change.Record) error
 	// Build finishes one table that OpLoadEnd has left unfinished, in a transaction of its
 	// own, and reports whether it found one. Several connections may call it at once.

@@ -11,7 +11,6 @@ import (
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/event"
 	"strait/internal/extract"
-	"strait/internal/mapping"
 	"strait/internal/preflight"
 	"strait/internal/replicat"
 )
@@ -39,8 +38,8 @@ func (e Endpoint) Identify(ctx context.Context) (change.Database, error) {
 	return conn.Facts.Database(), nil
 }
 
-func (e Endpoint) SurveySource(ctx context.Context, group string, tables mapping.Selection, load bool, report *preflight.Report) (extract.Survey, error) {
-	return capture.Survey(ctx, e.Server, group, tables, load, report)
+func (e Endpoint) SurveySource(ctx context.Context, plan extract.Plan, report *preflight.Report) (extract.Survey, error) {
+	return capture.Survey(ctx, e.Server, plan.Group, plan.Tables, plan.Load, report)
 }
 
 func (e Endpoint) Enroll(ctx context.Context, group string, report *preflight.Report) (change.Database, extract.State, error) {

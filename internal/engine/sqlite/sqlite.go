@@ -114,7 +114,7 @@ const (
 
 func (e Endpoint) errNoSource() error { return fmt.Errorf(noSource+": "+otherSource, e) }
 
-func (e Endpoint) SurveySource(_ context.Context, _ string, _ mapping.Selection, _ bool, report *preflight.Report) (extract.Survey, error) {
+func (e Endpoint) SurveySource(_ context.Context, _ extract.Plan, report *preflight.Report) (extract.Survey, error) {
 	report.Problem(otherSource, noSource+".", e)
 	return extract.Survey{}, nil
 }

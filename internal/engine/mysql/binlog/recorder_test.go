@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"strait/internal/change"
+	"strait/internal/extract"
 	"strait/internal/spool"
 )
 
@@ -53,6 +54,7 @@ func (k *recorder) Replicated()                                   {}
 func (k *recorder) Abandon() error                                { k.open = transaction{}; return nil }
 func (k *recorder) NewSpool() *spool.Spool                        { return k.spools.New() }
 func (k *recorder) NeedsTime() bool                               { return true }
+func (k *recorder) Redefine(extract.State) error                  { return nil }
 func (k *recorder) Date(change.Timestamp)                         {}
 func (k *recorder) Flush()                                        {}
 func (k *recorder) Durable() change.CSN                           { return "" }

@@ -199,6 +199,8 @@ func (r *recorder) Commit(csn change.CSN) error {
 func (r *recorder) Abandon() error  { r.opened = nil; return nil }
 func (r *recorder) NeedsTime() bool { return false }
 
+func (r *recorder) Redefine(extract.State) error { return nil }
+
 func (r *recorder) Replicated() {}
 
 func (r *recorder) Date(change.Timestamp)  {}

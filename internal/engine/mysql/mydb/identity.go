@@ -75,7 +75,7 @@ func (f Facts) Database() change.Database {
 	identity := "MySQL database " + f.Name
 	return change.Database{
 		Engine: f.Engine, Version: f.Version, Name: f.Name, DefaultSchema: f.Name, Identity: identity, Instance: identity + " " + f.Process,
-		Charset: f.Charset, ValueCharset: "UTF8",
+		Charset: f.Charset, ValueCharset: "UTF8", CommitsDDL: true,
 	}
 }
 
