@@ -27,24 +27,35 @@ func newDraft(o change.Outline) *draft {
 	d := &draft{Outline: o}
 	var parts []string
 	for _, c := range o.Columns {
-		parts = append(parts, d.define(c))
+		parts = append(parts, ident(c.Name)+d.clauses(c).String())
 	}
 	if len(o.PrimaryKey) > 0 {
-		parts = append(parts, "PRIMARY KEY ("+idents(o.PrimaryKey)+")")
+		parts = append(parts, primaryKey(o.PrimaryKey))
 	}
 	for _, k := range o.ForeignKeys {
-		const refuse change.Action = "NO ACTION"
-		parts = append(parts, fmt.Sprintf("CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s) ON UPDATE %s ON DELETE %s",
-			ident(k.Name), idents(k.Columns), ident(nameInFile(k.Parent)), idents(k.ParentColumns), cmp.Or(k.OnUpdate, refuse), cmp.Or(k.OnDelete, refuse)))
+		parts = append(parts, foreignKey(k))
 	}
 	d.create = "CREATE TABLE " + ident(nameInFile(o.Name)) + " (\n  " + strings.Join(parts, ",\n  ") + "\n)"
 	return d
 }
 
-func (d *draft) define(c change.OutlineColumn) string {
-	definition := ident(c.Name) + " " + createdType(c.Type) + d.collate(c.Column)
+func primaryKey(columns []string) string { return "PRIMARY KEY (" + idents(columns) + ")" }
+
+func foreignKey(k change.ForeignKey) string {
+	const refuse change.Action = "NO ACTION"
+	return fmt.Sprintf("CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s) ON UPDATE %s ON DELETE %s",
+		ident(k.Name), idents(k.Columns), ident(nameInFile(k.Parent)), idents(k.ParentColumns), cmp.Or(k.OnUpdate, refuse), cmp.Or(k.OnDelete, refuse))
+}
+
+// columnClauses follow a column's name. Each is empty, or begins with a space.
+type columnClauses struct{ declared, collate, notNull, defaultValue string }
+
+func (c columnClauses) String() string { return c.declared + c.collate + c.notNull + c.defaultValue }
+
+func (d *draft) clauses(c change.OutlineColumn) columnClauses {
+	definition := columnClauses{declared: " " + createdType(c.Type), collate: d.collate(c.Column)}
 	if c.NotNull {
-		definition += " NOT NULL"
+		definition.notNull = " NOT NULL"
 	}
 	// SQLite numbers a key of one INTEGER column by itself, and nothing else.
 	if c.NextValue != "" && (naturalType(c.Type) != asInteger || !slices.Equal(d.PrimaryKey, []string{c.Name})) {
@@ -58,7 +69,8 @@ func (d *draft) define(c change.OutlineColumn) string {
 		d.warn("Left out the default of column %s of %s, as %v.", c.Name, d.Name, err)
 		return definition
 	}
-	return definition + " DEFAULT " + value
+	definition.defaultValue = " DEFAULT " + value
+	return definition
 }
 
 // pairsASCII matches the collations that, if they overlook case, take each ASCII letter for its capital
@@ -98,22 +110,32 @@ func defaultValue(c change.OutlineColumn) (string, error) {
 		}
 		return "", errors.New("it is the present time, and the column is not one of times")
 	}
-	to, value := change.Column{Native: createdType(c.Type), Type: naturalType(c.Type)}, []byte(*c.Default)
-	fitting, err := neutral.Fit(c.Column, to)
-	if err == nil && fitting.Convert != nil {
-		value, err = fitting.Convert(nil, value)
-	}
-	if err != nil {
-		return "", err
-	}
-	write, err := Dialect{}.FromNeutral(fitting.Type, to)
-	if err == nil {
-		value, err = write(nil, value)
-	}
+	value, err := storedForm(c.Column, *c.Default)
 	if err != nil {
 		return "", err
 	}
 	return literal(value), nil
+}
+
+// storedForm turns a neutral value into the dialect's, for the column that Strait would create.
+func storedForm(from change.Column, text string) ([]byte, error) {
+	return heldForm(from, change.Column{Native: createdType(from.Type), Type: naturalType(from.Type)}, text)
+}
+
+func heldForm(from, to change.Column, text string) ([]byte, error) {
+	value := []byte(text)
+	fitting, err := neutral.Fit(from, to)
+	if err == nil && fitting.Convert != nil {
+		value, err = fitting.Convert(nil, value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	write, err := Dialect{}.FromNeutral(fitting.Type, to)
+	if err != nil {
+		return nil, err
+	}
+	return write(nil, value)
 }
 
 // literal writes a value of the dialect as SQL.

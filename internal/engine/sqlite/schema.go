@@ -48,7 +48,7 @@ func (t *Target) CreateTable(ctx context.Context, o change.Outline) error {
 func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 	switch r.Op {
 	case change.OpLoadBegin:
-		return t.beginLoad(ctx, r.Table)
+		return t.beginLoad(ctx, r.Table, r.Attrs.Has(change.AttrWhole))
 	case change.OpLoadEnd:
 		return t.endLoad(ctx, r.Table)
 	case change.OpLoadDone:
@@ -65,8 +65,8 @@ func occupied(r *relation) *adapt.MismatchError {
 	return adapt.Occupied(r.name, "DELETE FROM "+r.sql())
 }
 
-// beginLoad empties a table only if this group has loaded it before, and from the same source table.
-func (t *Target) beginLoad(ctx context.Context, given *change.Table) error {
+// beginLoad empties a table for a whole reload, or if this group has loaded it before from the same source table.
+func (t *Target) beginLoad(ctx context.Context, given *change.Table, whole bool) error {
 	b, err := t.bound(ctx, given)
 	if err != nil {
 		return err
@@ -79,8 +79,10 @@ func (t *Target) beginLoad(ctx context.Context, given *change.Table) error {
 	if err != nil {
 		return err
 	}
-	if len(earlier) > 0 && earlier[0] == filler.String() && !given.Merged {
-		return t.empty(ctx, b.relation)
+	if (whole || len(earlier) > 0 && earlier[0] == filler.String()) && !given.Merged {
+		if err := t.empty(ctx, b.relation); err != nil {
+			return err
+		}
 	}
 	switch holdsRows, err := t.holdsRows(ctx, b.name); {
 	case err != nil:
@@ -88,7 +90,11 @@ func (t *Target) beginLoad(ctx context.Context, given *change.Table) error {
 	case holdsRows && !given.Merged:
 		return occupied(b.relation)
 	}
-	return t.run(ctx, `REPLACE INTO `+t.own.loaded.sql()+` VALUES (?, ?, ?, ?)`, t.owner(b.name, filler.String())...)
+	return t.noteLoaded(ctx, b.name, filler)
+}
+
+func (t *Target) noteLoaded(ctx context.Context, table string, filler change.TableName) error {
+	return t.run(ctx, `REPLACE INTO `+t.own.loaded.sql()+` VALUES (?, ?, ?, ?)`, t.owner(table, filler.String())...)
 }
 
 // noteName is that under which the list of loaded tables, which overlooks letter case, keeps a note.
@@ -124,52 +130,6 @@ func (t *Target) endLoad(ctx context.Context, given *change.Table) error {
 	t.completed = name
 	t.log.Info(event.Load, "Table %s is complete.", name)
 	return nil
-}
-
-// buildIndexes builds those that are pending and meet a condition on ?3 on.
-func (t *Target) buildIndexes(ctx context.Context, condition string, args ...any) error {
-	defer t.ForgetCatalog()
-	t.altered = true
-	type pendingIndex struct {
-		table      string
-		definition []byte
-	}
-	taken, err := query(ctx, t.conn, func(p *pendingIndex) []any { return []any{&p.table, &p.definition} },
-		`DELETE FROM `+t.own.pending.sql()+` WHERE `+mine+` AND `+condition+` RETURNING table_name, definition`, t.owner(args...)...)
-	if err != nil {
-		return err
-	}
-	for _, p := range taken {
-		var index change.Index
-		if err = json.Unmarshal(p.definition, &index); err == nil {
-			err = t.buildIndex(ctx, p.table, index)
-		}
-		if err != nil {
-			return fmt.Errorf("build index %s of table %s: %w", index.Name, p.table, err)
-		}
-	}
-	return nil
-}
-
-// buildIndex puts the table's name into the index's, as tables and indexes share one set of names.
-// With an underscore, film's index on category would take the name of a later table film_category.
-func (t *Target) buildIndex(ctx context.Context, table string, index change.Index) error {
-	base := table + ":" + index.Name
-	name, create := base, "CREATE INDEX "
-	for n := 2; ; n++ {
-		taken, err := value[bool](ctx, t.conn, `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE)`, name)
-		if err != nil {
-			return err
-		}
-		if !taken {
-			break
-		}
-		name = fmt.Sprint(base, "_", n)
-	}
-	if index.Unique {
-		create = "CREATE UNIQUE INDEX "
-	}
-	return t.run(ctx, create+ident(name)+" ON "+ident(table)+" ("+idents(index.Columns)+")")
 }
 
 // warnUnfinished names the tables that a load created and will never complete. A later

@@ -38,7 +38,8 @@ type Target struct {
 
 	// The open transaction.
 	savepoint adapt.Savepoint
-	altered   bool             // it has created a table or an index since its savepoint
+	altered   bool             // it has changed the schema since its savepoint
+	released  bool             // it has renamed or dropped a table
 	completed change.TableName // the table whose load it ended last
 }
 
@@ -147,7 +148,7 @@ func (t *Target) ForgetCatalog() {
 
 // Begin takes the write lock at once, so that no later statement has to wait for it.
 func (t *Target) Begin(ctx context.Context) error {
-	t.savepoint, t.completed = adapt.Savepoint{}, change.TableName{}
+	t.savepoint, t.completed, t.released = adapt.Savepoint{}, change.TableName{}, false
 	if err := t.run(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
@@ -159,8 +160,15 @@ func (t *Target) Begin(ctx context.Context) error {
 	return err
 }
 
+// forgetUndone follows the undoing of changes to the schema.
+func (t *Target) forgetUndone() {
+	if t.ForgetCatalog(); t.released {
+		clear(t.takenBy)
+	}
+}
+
 func (t *Target) Rollback(ctx context.Context) error {
-	t.ForgetCatalog()
+	t.forgetUndone()
 	// After some errors SQLite has rolled back by itself. A savepoint begins a transaction if there is none.
 	return t.run(ctx, "SAVEPOINT open; ROLLBACK")
 }
@@ -173,7 +181,7 @@ func (t *Target) Savepoint(ctx context.Context) error {
 
 func (t *Target) Undo(ctx context.Context) error {
 	if t.altered {
-		t.ForgetCatalog()
+		t.forgetUndone()
 	}
 	t.altered, t.completed = false, change.TableName{}
 	t.savepoint.Undo()
