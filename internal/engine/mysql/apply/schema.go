@@ -64,9 +64,6 @@ func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 }
 
 func (t *Target) createNative(ctx context.Context, body []byte) error {
-	if !t.options.CreateTables {
-		return nil
-	}
 	var blueprint change.Blueprint
 	if err := json.Unmarshal(body, &blueprint); err != nil {
 		return fmt.Errorf("the table's blueprint is unreadable: %w", err)
