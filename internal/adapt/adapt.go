@@ -34,7 +34,9 @@ type Target interface {
 // An Alterer changes tables, under their names on the target. It writes each statement to the log, as
 // event.DDL. Where DDL commits by itself, the open transaction has nothing else in it, and the same
 // call comes again after a crash, with the checkpoint where it was: it must then take effect only once.
-// One record may lead to several calls, each about another table.
+// One record may lead to several calls, each about another table; Complete and ExpectReload follow the
+// others. Whatever is already as the change would leave it is accepted, since the user or another
+// group may have made it: a column or an index that is there, or gone, and a name that has been changed.
 type Alterer interface {
 	// AlterTable gets outlines as CreateTable does, and values in their neutral forms. If the table's
 	// rows stand in the way and it is stale, it empties the table.

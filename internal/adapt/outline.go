@@ -11,12 +11,10 @@ import (
 	"strait/internal/event"
 	"strait/internal/mapping"
 	"strait/internal/neutral"
-	"strait/internal/retry"
 	"strait/internal/transform"
 )
 
-// create carries out an OpCreate. Outlines come first, so the engine then finds those tables there,
-// and uses its own language only for the rest.
+// create carries out an OpCreate.
 func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	if !b.CreateTables {
 		return nil
@@ -25,30 +23,37 @@ func (b *bridge) create(ctx context.Context, r *change.Record) error {
 	if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &blueprint); err != nil {
 		return fmt.Errorf("the table's blueprint is unreadable: %w", err)
 	}
+	return b.createFrom(ctx, &blueprint)
+}
+
+// createFrom uses outlines first, so the engine then finds those tables there, and uses its own
+// language only for the rest.
+func (b *bridge) createFrom(ctx context.Context, blueprint *change.Blueprint) error {
 	native := b.source.Engine == b.target.Engine && len(blueprint.BeforeRows) > 0
-	for _, at := range placements(&blueprint, b.Maps, b.source.DefaultSchema) {
+	for _, at := range placements(blueprint, b.Maps, b.source.DefaultSchema) {
 		if native && !reshapes(shapeOf(b.Maps, at)) {
 			continue
 		}
-		if err := b.createOutlined(ctx, &blueprint, at); err != nil {
+		if err := b.createOutlined(ctx, blueprint, at); err != nil {
 			return fmt.Errorf("create table %s: %w", at.Family(), err)
 		}
 	}
-	if native {
-		return b.inner.ApplySchema(ctx, r)
+	if !native {
+		return nil
 	}
-	return nil
+	body, _ := json.Marshal(blueprint) // it has no type that could fail
+	return b.inner.ApplySchema(ctx, &change.Record{Op: change.OpCreate, Attrs: change.Attrs{}.With(change.AttrBody, body)})
 }
 
 // reshapes reports whether a rule's table has other columns or keys than the source's.
 func reshapes(s mapping.Shape) bool { return !s.KeepsColumns() || len(s.Key) > 0 || s.History() }
 
 func (b *bridge) createOutlined(ctx context.Context, blueprint *change.Blueprint, at *change.Table) (err error) {
-	outline, shape := place(blueprint, at, b.Maps, b.source.DefaultSchema), shapeOf(b.Maps, at)
+	outline, shape := place(blueprint.Outline, at, b.Maps, b.source.DefaultSchema), shapeOf(b.Maps, at)
 	sameEngine := b.source.Engine == b.target.Engine
 	if sameEngine || reshapes(shape) {
 		// A table that the user has made needs no outline, and the rule may allow none.
-		if _, err := b.inner.Describe(ctx, at); err == nil || retry.IsTransient(err) {
+		if exists, err := b.exists(ctx, at); exists || err != nil {
 			return err
 		}
 	}
@@ -88,11 +93,11 @@ func placements(blueprint *change.Blueprint, maps mapping.Maps, defaultSchema st
 	return found
 }
 
-// place returns a blueprint's outline under a target's names.
-func place(blueprint *change.Blueprint, at *change.Table, maps mapping.Maps, defaultSchema string) change.Outline {
-	o := blueprint.Outline
+// place returns an outline under a target's names.
+func place(source change.Outline, at *change.Table, maps mapping.Maps, defaultSchema string) change.Outline {
+	o := source
 	o.Name, o.Shared, o.ForeignKeys, o.Columns, o.LeftOut = at.Family(), shares(maps, at), nil, slices.Clone(o.Columns), slices.Clone(o.LeftOut)
-	for _, k := range blueprint.Outline.ForeignKeys {
+	for _, k := range source.ForeignKeys {
 		switch placed, leftOut := PlaceForeignKey(k, o.Name, Parents(maps, defaultSchema, &change.Table{Name: k.Parent}, k.ParentColumns...)); {
 		case o.Shared:
 			o.LeftOut = append(o.LeftOut, "foreign key "+k.Name+", as "+IsShared)
@@ -115,7 +120,12 @@ func NoParent(parent change.TableName) string {
 // shares reports whether other loads may fill a target's table too, as far as its rule shows.
 func shares(maps mapping.Maps, target *change.Table) bool {
 	s := shapeOf(maps, target)
-	return s.OnReload != mapping.ReloadTruncates && (target.Merged || len(s.Filters) > 0) || s.History() || s.UpdateDeletes || s.Ignored.Has(change.OpDelete)
+	return s.OnReload != mapping.ReloadTruncates && (target.Merged || len(s.Filters) > 0) || keepsOld(s)
+}
+
+// keepsOld reports whether a rule's table keeps rows that the source no longer has.
+func keepsOld(s mapping.Shape) bool {
+	return s.History() || s.UpdateDeletes || s.Ignored.Has(change.OpDelete)
 }
 
 // Shared reports whether other loads may fill one of the tables that a source is sent to. Such a table is

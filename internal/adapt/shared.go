@@ -16,6 +16,9 @@ func loadNote(t *change.Table) string {
 	return fmt.Sprintf("load of %q.%q from %q.%q", t.Name.Schema, t.Name.Name, t.From.Schema, t.From.Name)
 }
 
+// awaitedNote says that a source has joined a shared table, and that its rows are still to come.
+func awaitedNote(t *change.Table) string { return "awaited " + loadNote(t) }
+
 func sharedNote(t *change.Table) string {
 	return fmt.Sprintf("shared table %q.%q", t.Family().Schema, t.Family().Name)
 }
@@ -64,7 +67,7 @@ func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.R
 	if !shared {
 		return b.inner.Note(ctx, loadNote(source))
 	}
-	if again, err := b.noteSharedLoad(ctx, source); !again || err != nil || b.keepsRows(source) {
+	if again, err := b.noteSharedLoad(ctx, source, r.Attrs.Has(change.AttrWhole)); !again || err != nil || b.keepsRows(source) {
 		return err
 	}
 	if holdsRows, err := b.inner.HoldsRows(ctx, r.Table); !holdsRows {
@@ -74,12 +77,18 @@ func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.R
 }
 
 // noteSharedLoad reports whether the table has had a load from this source before. Several rules may take part in one.
-func (b *bridge) noteSharedLoad(ctx context.Context, source *change.Table) (again bool, err error) {
+// A whole one is a reload, even where the group did not make the first.
+func (b *bridge) noteSharedLoad(ctx context.Context, source *change.Table, whole bool) (again bool, err error) {
 	note := loadNote(source)
 	if other, begun := b.loads[note]; begun && other.rule != source.Rule {
 		return other.again, nil
 	}
-	if again, err = b.inner.Noted(ctx, note); err == nil {
+	if again, err = b.inner.Noted(ctx, note); err == nil && whole && !again {
+		var awaited bool
+		awaited, err = b.inner.Noted(ctx, awaitedNote(source))
+		again = !awaited
+	}
+	if err == nil {
 		err = b.inner.Note(ctx, note)
 	}
 	if err == nil {

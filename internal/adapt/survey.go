@@ -27,7 +27,7 @@ func Placed(source extract.Survey, defaultSchema string) extract.Survey {
 			f.Tables[n] = maps.Targets(from, t)[0]
 			f.Tables[n].Cascades = slices.Concat(t.Cascades, changing[t.Name])
 		}
-		blueprint.Outline = place(blueprint, placements(blueprint, maps, from)[0], maps, from)
+		blueprint.Outline = place(blueprint.Outline, placements(blueprint, maps, from)[0], maps, from)
 	}
 	return source
 }

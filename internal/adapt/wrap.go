@@ -31,7 +31,8 @@ type Options struct {
 // bridge is the target as Replicat sees it: one that takes the source's values.
 type bridge struct {
 	replicat.Target
-	inner Target // the same
+	inner   Target  // the same
+	alterer Alterer // nil if the engine is none
 	Options
 	target change.Database
 
@@ -54,6 +55,7 @@ func Wrap(target Target, options Options) replicat.Target {
 	}
 	b.inner = withCascades(target, func(name change.TableName) []change.TableName { return b.Maps.Names(b.source.DefaultSchema, name) })
 	b.Target = b.inner
+	b.alterer, _ = target.(Alterer)
 	return b
 }
 
@@ -201,6 +203,9 @@ func (b *bridge) ApplySchema(ctx context.Context, r *change.Record) error {
 	defer clear(b.tables)
 	if r.Op == change.OpCreate {
 		return b.create(ctx, r)
+	}
+	if r.Op == change.OpAlter {
+		return b.alter(ctx, r)
 	}
 	given := *r
 	if r.Table != nil {

@@ -45,9 +45,6 @@ func (t *Target) applySchema(ctx context.Context, r *change.Record) error {
 	}
 	switch r.Op {
 	case change.OpCreate:
-		if !t.options.CreateTables {
-			return nil
-		}
 		var blueprint change.Blueprint
 		if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &blueprint); err != nil {
 			return fmt.Errorf("the table's blueprint is unreadable: %w", err)
