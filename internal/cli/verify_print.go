@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"strait/internal/event"
+	"strait/internal/verify"
+)
+
+// mostShown is how many of a table's differences are printed. The JSON has more.
+const mostShown = 10
+
+// printVerification prints each table that is not simply equal, and then a summary.
+func printVerification(r verify.Report) {
+	outcomes, rows, partly := map[verify.Outcome]int64{}, int64(0), false
+	for _, t := range r.Tables {
+		outcomes[t.Outcome]++
+		rows, partly = rows+t.Rows, partly || t.Outcome == verify.Omitted || len(t.NotCompared) > 0
+		for _, line := range describeVerified(t) {
+			fmt.Println(event.OneLine(line))
+		}
+	}
+	if r.RepairFailure != "" {
+		fmt.Println(event.OneLine("The repair was rolled back: " + r.RepairFailure))
+	}
+	if len(r.Owed) > 0 {
+		fmt.Println(event.OneLine(fmt.Sprintf("An unfinished repair has passed over changes to %s. REPLICAT %s cannot start until strait verify --repair has mended them.",
+			strings.Join(r.Owed, ", "), r.Replicat)))
+	}
+	var verdicts []string
+	for _, o := range []verify.Outcome{verify.Equal, verify.Repaired, verify.Different, verify.Unverified, verify.Omitted} {
+		if outcomes[o] > 0 {
+			verdicts = append(verdicts, commas(outcomes[o])+" "+string(o))
+		}
+	}
+	fmt.Printf("Verified %s with %s in %s: %s.\n", counted(int64(len(r.Tables)), "table"), counted(rows, "row"),
+		formatLag(time.Duration(r.Seconds*float64(time.Second))), strings.Join(verdicts, ", "))
+	if r.Equal() && partly {
+		fmt.Println("Source and target are equal, apart from what is named above as not compared.")
+	} else if r.Equal() {
+		fmt.Println("Source and target are equal.")
+	}
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return commas(n) + " " + noun
+}
+
+func describeVerified(t verify.Table) (lines []string) {
+	var wrong []string
+	for i, n := range []int64{t.Missing, t.Extra, t.Differing, t.Unfit} {
+		if n > 0 {
+			wrong = append(wrong, commas(n)+" "+string([]verify.Kind{verify.Missing, verify.Extra, verify.Differing, verify.Unfit}[i]))
+		}
+	}
+	switch {
+	case t.Outcome == verify.Omitted || t.Outcome == verify.Unverified:
+		lines = append(lines, fmt.Sprintf("%s: not compared: %s", t.Name, t.Reason))
+	case t.Outcome == verify.Repaired:
+		lines = append(lines, fmt.Sprintf("%s: repaired: %s", t.Name, strings.Join(wrong, ", ")))
+	case t.Outcome == verify.Different:
+		lines = append(lines, fmt.Sprintf("%s: %s, of %s at CSN %s", t.Name, strings.Join(wrong, ", "), counted(t.Rows, "row"), t.CSN))
+	case len(t.NotCompared) > 0:
+		lines = append(lines, t.Name+": equal as far as compared")
+	}
+	unshown := t.Wrong()
+	for _, d := range t.Differences[:min(len(t.Differences), mostShown)] {
+		line := fmt.Sprintf("  %-9s %s", d.Kind, d.Key)
+		switch unshown -= max(d.Copies, 1); {
+		case d.Copies > 0:
+			line += fmt.Sprintf(", %s copies", commas(d.Copies))
+		case d.Columns != nil:
+			line += " in " + strings.Join(d.Columns, ", ")
+		case d.Reason != "":
+			line += ": " + d.Reason
+		}
+		lines = append(lines, line)
+	}
+	if unshown > 0 {
+		lines = append(lines, fmt.Sprintf("  and %s more", commas(unshown)))
+	}
+	for _, what := range t.NotCompared {
+		lines = append(lines, "  not compared: "+what)
+	}
+	return lines
+}
+
+// showVerification returns a verify.Options.Progress for standard error, and what ends the display.
+// On a terminal it redraws one line. Elsewhere it writes one now and then.
+func showVerification() (show func(verify.Progress), done func()) {
+	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
+		last := time.Now()
+		return func(p verify.Progress) {
+			if time.Since(last) >= 10*time.Second {
+				last = time.Now()
+				fmt.Fprintln(os.Stderr, describeVerifying(p))
+			}
+		}, func() {}
+	}
+	return func(p verify.Progress) {
+		width, _, err := term.GetSize(int(os.Stderr.Fd()))
+		if err != nil || width == 0 {
+			width = 80
+		}
+		fmt.Fprintf(os.Stderr, "\r\x1b[K%.*s", width-1, describeVerifying(p))
+	}, func() { fmt.Fprint(os.Stderr, "\r\x1b[K") }
+}
+
+func describeVerifying(p verify.Progress) string {
+	if p.Waiting != "" {
+		return event.OneLine("Waiting: " + p.Waiting)
+	}
+	doing := "Comparing"
+	if p.Repairing {
+		doing = "Repairing"
+	}
+	return fmt.Sprintf("%s %s  %s rows, %d of %d tables", doing, bar(p.Rows, p.RowsEstimated), commas(p.Rows), p.TablesDone, p.Tables)
+}
