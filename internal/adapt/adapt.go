@@ -28,6 +28,7 @@ type Target interface {
 	// not if the table, the user or the server is at fault. The table is nil for an error of Commit.
 	Objection(err error, table *change.Table) (code mapping.ErrorCode, aboutRow bool)
 	Children
+	Counters
 	Loads
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"strait/internal/change"
 	"strait/internal/event"
@@ -26,6 +27,8 @@ type Options struct {
 	// Rules may be nil. A group's connections share them, so that they log each thing once.
 	Rules *neutral.Rulebook
 	Log   event.Log
+	// Warned may be nil. It is shared in the same way, for warnings about sequences.
+	Warned *sync.Map
 }
 
 // bridge is the target as Replicat sees it: one that takes the source's values.
@@ -50,6 +53,9 @@ type bridge struct {
 func Wrap(target Target, options Options) replicat.Target {
 	b := &bridge{Options: options, target: target.Database(), tables: map[*change.Table]*table{}, loads: map[string]load{}}
 	b.Maps.TargetSchema = b.target.DefaultSchema
+	if b.Warned == nil {
+		b.Warned = new(sync.Map)
+	}
 	if b.Rules == nil {
 		b.Rules = new(neutral.Rulebook)
 	}
@@ -206,6 +212,9 @@ func (b *bridge) ApplySchema(ctx context.Context, r *change.Record) error {
 	}
 	if r.Op == change.OpAlter {
 		return b.alter(ctx, r)
+	}
+	if r.Op == change.OpSequences {
+		return b.advance(ctx, r)
 	}
 	given := *r
 	if r.Table != nil {
