@@ -247,6 +247,7 @@ func (o Operator) begin(ctx context.Context, g group.Group, c *extract.Checkpoin
 		c.BeginTime, c.SkipBefore = change.Now(), 0
 	}
 	c.Source = source.Database()
+	c.Next = nil
 	c.Engine, err = source.State()
 	return err
 }

@@ -79,7 +79,7 @@ func nextToApply(t trail.Trail, header trail.Header, from trail.Commit, p params
 	mapped := false
 	err = t.Scan(from.End, func(e *trail.Entry) {
 		if mapped = mapped && !e.First; e.Table == nil {
-			mapped = mapped || e.Op == change.OpCreate && p.CreateTables || e.Op == change.OpLoadDone
+			mapped = mapped || e.Op == change.OpCreate && p.CreateTables || e.Op == change.OpLoadDone || e.Op == change.OpAlter
 		} else {
 			mapped = mapped || len(p.Maps.Targets(header.Database.DefaultSchema, e.Table)) > 0
 		}

@@ -174,7 +174,7 @@ func (o Operator) DeleteTrail(g group.Group) error {
 }
 
 func releaseTrail(g group.Group, c *extract.Checkpoint) error {
-	if c.Load != nil {
+	if c.Loading() {
 		return fmt.Errorf("%s is part-way through a load into this trail. Let it finish, or delete the group", g)
 	}
 	last := captured(g, *c)

@@ -57,7 +57,7 @@ func (o Operator) undoExtract(g group.Group, c *extract.Checkpoint, u undo) erro
 		return fmt.Errorf("%s has run since it was repositioned, and the source has released the log that was skipped", g)
 	}
 	old := u.Extract
-	c.Begin, c.BeginTime, c.SkipBefore, c.Engine = old.Begin, old.BeginTime, old.SkipBefore, old.Engine
+	c.Begin, c.BeginTime, c.SkipBefore, c.Engine, c.Next = old.Begin, old.BeginTime, old.SkipBefore, old.Engine, old.Next
 	o.say("%s is back where it was before the last ALTER.", g)
 	g.Log(nil).Info(event.Repositioning, "%s returned to where it was before the last ALTER.", g)
 	return nil

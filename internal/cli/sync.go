@@ -23,6 +23,7 @@ type syncOptions struct {
 	unfit             []string
 	noLoad, once, yes bool
 	cascade, twoWay   bool
+	noDDL             bool
 	megabytes         int64
 	urls              hiddenURLs
 }
@@ -44,6 +45,7 @@ then applies every change. Run it again to resume, after a stop or a crash.`,
 	flags.StringArrayVar(&o.tables, "tables", nil, "replicate only tables that match these `patterns`, with commas between them")
 	flags.StringArrayVar(&o.exclude, "exclude", nil, "leave out tables that match these `patterns`")
 	flags.BoolVar(&o.noLoad, "no-load", false, "start from now, without copying existing rows")
+	flags.BoolVar(&o.noDDL, "no-ddl", false, "stop at a schema change, instead of following it")
 	flags.BoolVar(&o.cascade, "cascade", false, "also pass on the changes that Strait applies to the source")
 	flags.BoolVar(&o.twoWay, "two-way", false, "the source is a target of Strait too; do not send those changes back")
 	flags.BoolVar(&o.once, "once", false, "exit when everything committed so far is applied")
@@ -66,7 +68,7 @@ func (o *syncOptions) request(args []string) (r pipeline.Request, err error) {
 	if r.Cascade, r.TwoWay = o.cascade, o.twoWay; r.Cascade && r.TwoWay {
 		return r, errors.New("give either --cascade or --two-way")
 	}
-	r.Load, r.FileSize = !o.noLoad, o.megabytes<<20
+	r.Load, r.DDL, r.FileSize = !o.noLoad, !o.noDDL, o.megabytes<<20
 	for _, text := range o.unfit {
 		rule, err := neutral.ParseFlag(text)
 		if err != nil {

@@ -26,6 +26,7 @@ const (
 	Stop     Order = "stop"     // returns at once; the process then ends
 	Report   Order = "report"   // write the statistics to the report
 	Rollover Order = "rollover" // for an Extract: start the next trail file
+	Reload   Order = "reload"   // for an Extract, with an extract.ReloadOrder as JSON
 	Start    Order = "start"    // for Manager: start the group named by the argument
 
 	// These are for a Replicat. The argument is a pattern of source tables, or empty for all.

@@ -1,8 +1,7 @@
 package extract
 
 import (
-	"errors"
-	"slices"
+	"cmp"
 
 	"strait/internal/change"
 	"strait/internal/trail"
@@ -25,91 +24,55 @@ type Checkpoint struct {
 	BeginTime change.Timestamp `json:"begin_time,omitempty"`
 	// SkipBefore leaves out older transactions, until a later one has been seen.
 	SkipBefore change.Timestamp `json:"skip_before,omitempty"`
-	// Tables are the families captured so far.
-	Tables []change.TableName `json:"tables"`
-	Load   *Load              `json:"load,omitempty"`
-	// Engine is empty until the group is registered with its source.
+	Roster
+	// Reload is what an operator has asked for, until that is in the trail.
+	Reload *Reload `json:"reload,omitempty"`
+	// Side is set while the side trail holds changes that the trail lacks.
+	Side *Side `json:"side,omitempty"`
+	// Engine is empty until the group is registered with its source. It goes with the
+	// end of the side trail, if there is one.
 	Engine State `json:"engine,omitempty"`
+	// Next is stored ahead of a transaction that changes Engine.
+	Next *Redefinition `json:"next,omitempty"`
 }
 
-// A Load is work that must be in the trail before capture can run freely.
-type Load struct {
-	// Tables are the unfinished families. Their changes are left out.
-	Tables []change.TableName `json:"tables"`
-	// Rows is false when missing tables are to be created, but not filled.
-	Rows bool `json:"rows"`
+// A Redefinition is the engine's state after a transaction, if that has reached its trail.
+type Redefinition struct {
+	// Serial is in the side trail, if there is one.
+	Serial change.Serial `json:"serial"`
+	Engine State         `json:"engine"`
 }
 
-// adopt takes in the families now captured, and queues the new ones for a load.
-func (c *Checkpoint) adopt(families []Family, rows bool) {
-	known := map[change.TableName]bool{}
-	for _, name := range c.Tables {
-		known[name] = true
+// Loading reports whether a load, or what was captured during one, has yet to reach the trail.
+func (c *Checkpoint) Loading() bool { return c.Load != nil || c.Side != nil }
+
+// resolve settles Next, given where its trail ends, and reports whether Engine has changed.
+func (c *Checkpoint) resolve(last change.Serial) (changed bool) {
+	if changed = c.Next != nil && c.Next.Serial <= last; changed {
+		c.Engine = c.Next.Engine
 	}
-	c.Tables = nil
-	for _, f := range families {
-		if c.Tables = append(c.Tables, f.Name); known[f.Name] {
-			continue
-		}
-		if c.Load == nil {
-			c.Load = new(Load)
-		}
-		c.Load.Tables, c.Load.Rows = append(c.Load.Tables, f.Name), c.Load.Rows || rows
-	}
-	if c.Load != nil && c.Load.Rows {
-		c.Load.addChildren(families)
-	}
+	c.Next = nil
+	return changed
 }
 
-// addChildren loads again the tables that an unfinished one cascades to. Its
-// changes are left out, and with them the only trace of what they did to those.
-func (l *Load) addChildren(families []Family) {
-	for _, f := range families {
-		if !slices.Contains(l.Tables, f.Name) {
-			continue
-		}
-		for _, t := range f.Tables {
-			for _, k := range t.Cascades {
-				if !slices.Contains(l.Tables, k.Child) {
-					l.Tables = append(l.Tables, k.Child)
-				}
-			}
-		}
-	}
-}
-
-// note takes account of one durable record.
-func (c *Checkpoint) note(r *change.Record) {
-	switch {
-	case c.Load == nil:
-	case r.Op == change.OpLoadDone:
-		c.Load = nil
-	case r.Op == change.OpLoadEnd:
-		finished := func(name change.TableName) bool { return name == r.Table.Family() }
-		c.Load = &Load{slices.DeleteFunc(slices.Clone(c.Load.Tables), finished), c.Load.Rows}
-	}
-}
-
-// catchUp brings the checkpoint to the trail's last commit. Only a load's
-// progress can have changed on the way.
+// catchUp brings the checkpoint to the trail's last commit.
 func (c *Checkpoint) catchUp(t trail.Trail, last trail.Commit) error {
-	from := c.At.End
-	if c.At = last; c.Load == nil {
-		return nil
-	}
-	reader, err := t.OpenReader(from)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	var e trail.Entry
-	for err = reader.Next(&e); err == nil; err = reader.Next(&e) {
-		if e.Last {
-			c.note(&e.Record)
+	var noteErr error
+	if last.Serial > c.At.Serial {
+		open := c.Roster
+		err := t.Scan(c.At.End, func(e *trail.Entry) {
+			if e.First {
+				open = c.Roster
+			}
+			noteErr = cmp.Or(noteErr, open.note(&e.Record))
+		}, func(trail.Transaction) bool {
+			c.Roster = open
+			return noteErr == nil
+		})
+		if err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, trail.ErrCaughtUp) {
-		return nil
-	}
-	return err
+	c.At = last
+	return noteErr
 }

@@ -12,7 +12,7 @@ func TestAnUnfinishedParentTakesItsChildrenBackIntoTheLoad(t *testing.T) {
 	family := func(name change.TableName, cascades ...change.ForeignKey) Family {
 		return Family{Name: name, Tables: []*change.Table{{Name: name, Cascades: cascades}}}
 	}
-	c := Checkpoint{Tables: []change.TableName{child, other, parent}, Load: &Load{Tables: []change.TableName{parent}, Rows: true}}
+	c := Roster{Tables: []change.TableName{child, other, parent}, Load: &Load{Tables: []change.TableName{parent}, Rows: true}}
 	c.adopt([]Family{family(child), family(other), family(parent, change.ForeignKey{Parent: parent, Child: child, OnDelete: change.Cascade})}, true)
 	if want := []change.TableName{parent, child}; !slices.Equal(c.Load.Tables, want) {
 		t.Errorf("the load has %v, want %v", c.Load.Tables, want)

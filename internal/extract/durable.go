@@ -15,6 +15,11 @@ func (x *Extract) flush() {
 }
 
 func (x *Extract) sync() error {
+	if side := x.side.Load(); side != nil {
+		if err := side.Sync(); err != nil {
+			return err
+		}
+	}
 	if err := x.writer.Sync(); err != nil {
 		return err
 	}
@@ -36,7 +41,9 @@ func (x *Extract) syncTrail(ctx context.Context) error {
 		case <-x.flushes:
 			err = x.sync()
 		case <-tick.C:
-			err = x.save()
+			err = x.update(func(*Checkpoint) {})
+		case order := <-x.reloads:
+			err = x.takeReload(order)
 		}
 		if err != nil {
 			return err
@@ -45,10 +52,16 @@ func (x *Extract) syncTrail(ctx context.Context) error {
 	return nil
 }
 
-// save stores the checkpoint as of the trail's last commit.
-func (x *Extract) save() error {
+// update changes the checkpoint, and stores it as of the trail's last commit.
+func (x *Extract) update(change func(*Checkpoint)) error {
 	x.saving.Lock()
 	defer x.saving.Unlock()
+	change(&x.checkpoint)
+	return x.save()
+}
+
+// save needs the lock.
+func (x *Extract) save() error {
 	if err := x.sync(); err != nil {
 		return err
 	}
@@ -56,4 +69,26 @@ func (x *Extract) save() error {
 		x.checkpoint.SkipBefore = 0
 	}
 	return x.Checkpoint.Save(x.checkpoint)
+}
+
+// current returns a copy of the checkpoint.
+func (x *Extract) current() Checkpoint {
+	x.saving.Lock()
+	defer x.saving.Unlock()
+	return x.checkpoint
+}
+
+// keepState puts the engine's state into the next checkpoint, unless a newer one gets there meanwhile.
+func (x *Extract) keepState(source Source) error {
+	redefinitions := x.redefinitions.Load()
+	state, err := source.State()
+	if err != nil {
+		return err
+	}
+	x.saving.Lock()
+	defer x.saving.Unlock()
+	if x.redefinitions.Load() == redefinitions && x.checkpoint.Next == nil {
+		x.checkpoint.Engine = state
+	}
+	return nil
 }

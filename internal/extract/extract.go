@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +15,6 @@ import (
 	"strait/internal/home"
 	"strait/internal/mapping"
 	"strait/internal/neutral"
-	"strait/internal/release"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -35,6 +30,9 @@ type Config struct {
 	Env     map[string]string
 	// InitialLoad copies a table's rows when it is first captured.
 	InitialLoad bool
+	// DDL follows changes to the tables' definitions. Those that DDLRules do not take are marked Excluded.
+	DDL      bool
+	DDLRules mapping.DDLRules
 	// GetReplicates captures the transactions of Replicats too. Any that changes one of FilterTables is left out.
 	GetReplicates bool
 	FilterTables  []mapping.Pattern
@@ -51,22 +49,30 @@ type Config struct {
 // An Extract is one run of a capture group.
 type Extract struct {
 	Config
-	shaping
+	shaping *shaping // for the trail; the side trail has its own
 	markers *markers
 	flushes chan struct{}
+	reloads chan reloadOrder
 
-	saving     sync.Mutex
-	checkpoint Checkpoint
+	saving        sync.Mutex
+	checkpoint    Checkpoint
+	interrupt     func()
+	redefinitions atomic.Int64 // counts those committed
 
 	writer               *trail.Writer // nil until the source has first been reached
+	side                 atomic.Pointer[trail.Writer]
 	rollSoon, passedSkip atomic.Bool
 	echoNoted            sync.Once
 	filterTables         []change.TableName
+	// behind says that a load must wait for the stream to reach the catalog's definitions.
+	behind bool
+	// setbacks counts the attempts in a row that have loaded no table.
+	setbacks int
 }
 
 // New prepares a run.
 func New(config Config) *Extract {
-	return &Extract{Config: config, markers: newMarkers(), flushes: make(chan struct{}, 1)}
+	return &Extract{Config: config, markers: newMarkers(), flushes: make(chan struct{}, 1), reloads: make(chan reloadOrder)}
 }
 
 // Mark returns the serial number of a durable marker that follows everything
@@ -95,161 +101,140 @@ func (x *Extract) Run(ctx context.Context) (err error) {
 	return cmp.Or(err, x.writer.Close())
 }
 
-var errTaskDone = errors.New("the load is complete")
+var (
+	errTaskDone = errors.New("the load is complete")
+	// errNextPhase ends a connection to go on with another, from what the trails and the
+	// checkpoint say. So each step between loads and capture is the one that follows a crash too.
+	errNextPhase = errors.New("there is other work to turn to")
+)
 
-// session captures for as long as one connection lasts.
+// session works until a connection is lost.
 func (x *Extract) session(ctx context.Context) error {
-	source, err := x.Connect(ctx, x.checkpoint.Engine)
+	for {
+		switch err := x.phase(ctx); {
+		case errors.Is(err, errTaskDone):
+			return nil
+		case !errors.Is(err, errNextPhase):
+			return err
+		}
+	}
+}
+
+// phase loads and captures over one connection.
+func (x *Extract) phase(ctx context.Context) error {
+	source, err := x.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if found, want := source.Database(), x.checkpoint.Source; found.Identity != want.Identity {
-		return fmt.Errorf("the source is database %s (%s), but this Extract captures from %s (%s). "+
-			"Connect it to that database, or add another group", found.Name, found.Identity, want.Name, want.Identity)
-	}
-	if err := x.openTrail(source.Database()); err != nil {
+	if err := x.recoverTrails(ctx, source.Database()); err != nil {
 		return err
 	}
 	if err := x.attach(ctx, source); err != nil {
 		return err
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
-	load := x.checkpoint.Load
 	tasks.Go(func() error { return x.syncTrail(ctx) })
-	tasks.Go(func() error {
-		if load != nil {
-			if err := x.load(ctx, source, *load); err != nil {
-				return err
+	tasks.Go(func() error { return x.work(ctx, source) })
+	err = tasks.Wait()
+	if x.checkpoint.Side == nil { // or else its source has the later state
+		if err := x.keepState(source); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(x.update(func(*Checkpoint) {}), x.closeSide(), err)
+}
+
+// recoverTrails leaves all that has been captured in the trail, and the checkpoint at its end.
+func (x *Extract) recoverTrails(ctx context.Context, source change.Database) error {
+	if err := x.openTrail(source); err != nil {
+		return err
+	}
+	if x.checkpoint.Side != nil {
+		// That may take longer than the source keeps an idle connection.
+		return cmp.Or(x.appendSide(ctx, source), errNextPhase)
+	}
+	if x.checkpoint.resolve(x.writer.Committed().Serial) {
+		return errNextPhase
+	}
+	return SideOf(x.Trail).Remove()
+}
+
+func (x *Extract) work(ctx context.Context, source Source) error {
+	if x.current().Load != nil && !x.behind {
+		if err := x.load(ctx, source); err != nil {
+			return err
+		}
+	}
+	from := x.writer.Committed().CSN
+	if x.current().Task {
+		x.Log.Info(event.Load, "The load is consistent as of CSN %s. To apply later changes: START REPLICAT group, AFTERCSN %[1]s", from)
+		return errTaskDone
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	s := x.newSink(x.newOutlet(), x.shaping)
+	if x.behind { // until a marker shows that the stream has reached the catalog
+		stale := x.markers.count()
+		s.marked = func(token string) {
+			if x.markers.number(token) > stale {
+				x.behind = false
+				end(errNextPhase)
 			}
 		}
-		from := x.writer.Committed().CSN
-		if x.checkpoint.Task {
-			x.Log.Info(event.Load, "The load is consistent as of CSN %s. To apply later changes: START REPLICAT group, AFTERCSN %[1]s", from)
-			return errTaskDone
-		}
+	} else {
 		x.Log.Info(event.Source, "Capturing changes after CSN %s.", from)
-		tasks.Go(func() error { return x.markers.emit(ctx, source, x.keepState) })
-		return source.Stream(ctx, from, "", x.newSink(nil))
-	})
-	if err = tasks.Wait(); errors.Is(err, errTaskDone) {
-		err = nil
+		x.interruptWith(func() { end(errNextPhase) })
+		defer x.interruptWith(nil)
 	}
-	return cmp.Or(x.keepState(source), x.save(), err)
+	err := x.capture(ctx, source, from, s)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
-// openTrail leaves the writer between transactions, with everything durable and
-// the checkpoint up to date.
-func (x *Extract) openTrail(source change.Database) error {
-	if x.writer == nil {
-		if x.checkpoint.At.Serial == 0 {
-			if err := x.Trail.Create(x.checkpoint.TrailID, x.checkpoint.Digits); err != nil {
-				return err
-			}
-		}
-		mark, err := x.Trail.Mark()
-		if err != nil {
-			return err
-		}
-		if mark.Trail != x.checkpoint.TrailID || mark.Copy != (trail.Copy{}) {
-			return fmt.Errorf("%s belongs to another trail than %s. Put back the dirchk and dirdat that go together", x.Checkpoint.Path, x.Trail.Path)
-		}
-		host, _ := os.Hostname() // only for people to read
-		x.writer, err = x.Trail.OpenWriter(trail.Origin{
-			Group: x.Group, Host: host, Hardware: runtime.GOARCH, OS: runtime.GOOS, Release: release.Version, Database: source,
-		}, x.checkpoint.FileSize)
-		if err != nil {
-			return err
-		}
-	}
-	if err := cmp.Or(x.writer.Abandon(), x.writer.Sync()); err != nil {
-		return err
-	}
-	last := x.writer.Durable().Commit
-	if last.Serial < x.checkpoint.At.Serial {
-		return fmt.Errorf("trail %s ends at transaction %d, but %s says that it reached %d. "+
-			"Restore the newer trail, or tear replication down and load the target again", x.Trail.Path, last.Serial, x.Checkpoint.Path, x.checkpoint.At.Serial)
-	}
-	x.Monitor.Reached(x.Trail, last)
-	return x.checkpoint.catchUp(x.Trail, last)
+// capture streams, with markers, until ctx ends.
+func (x *Extract) capture(ctx context.Context, source Source, from change.CSN, s *sink) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return x.markers.emit(ctx, source, x.keepState) })
+	tasks.Go(func() error { return source.Stream(ctx, from, "", s) })
+	return tasks.Wait()
 }
 
-// attach settles which tables are captured, and ties the trail's end to a
-// position in the source's log.
-func (x *Extract) attach(ctx context.Context, source Source) error {
-	c := &x.checkpoint
-	late, err := source.Select(ctx, x.withFilterTables())
-	if err != nil {
-		return err
-	}
-	families, err := x.setFilterTablesAside(source.Database(), source.Families())
-	if err != nil {
-		return err
-	}
-	x.warnOfLate(late, families)
-	if c.Task { // all its tables must come from one snapshot
-		c.Tables, c.Load = nil, nil
-	}
-	if c.adopt(families, x.InitialLoad || c.Task); !c.Task {
-		if err := x.position(ctx, source); err != nil {
-			return err
-		}
-	}
-	// Resume has seen what the source logs of each table by now.
-	if err := cmp.Or(x.prepareShapes(source.Database(), source.Families()), x.keepState(source)); err != nil {
-		return err
-	}
-	x.Monitor.Update(func(s *control.Status) { s.Retrying = "" })
-	return x.save()
-}
-
-// warnOfLate names the tables whose earlier changes neither the log nor a load will bring.
-func (x *Extract) warnOfLate(late []change.TableName, families []Family) {
-	for _, f := range families {
-		for _, t := range f.Tables {
-			if slices.Contains(late, t.Name) && (!x.InitialLoad || slices.Contains(x.checkpoint.Tables, f.Name)) {
-				x.Log.Warn(event.Unselected, "Table %s is captured from now on. Its earlier changes were not kept.", t.Name)
-			}
-		}
-	}
-}
-
-func (x *Extract) position(ctx context.Context, source Source) (err error) {
-	begin, last := x.checkpoint.Begin, x.writer.Committed()
-	if begin == "" && last.Serial == 0 {
-		if begin, err = source.Register(ctx); err != nil {
-			return err
-		}
-	}
-	if err := source.Resume(ctx, cmp.Or(begin, last.CSN)); err != nil || begin == "" {
-		return err
-	}
-	x.checkpoint.Begin = ""
-	return x.write(begin, change.Record{Op: change.OpMarker, Time: cmp.Or(x.checkpoint.BeginTime, change.Now())})
-}
-
-// keepState puts the engine's state into the next checkpoint.
-func (x *Extract) keepState(source Source) error {
-	state, err := source.State()
-	if err != nil {
-		return err
-	}
+// interruptWith sets what ends free capture when there is something to load, and calls it if there is.
+func (x *Extract) interruptWith(interrupt func()) {
 	x.saving.Lock()
 	defer x.saving.Unlock()
-	x.checkpoint.Engine = state
-	return nil
+	x.interrupt = interrupt
+	x.interruptForLoad()
 }
+
+// interruptForLoad needs the lock.
+func (x *Extract) interruptForLoad() {
+	if x.interrupt != nil && x.owesLoad() {
+		x.interrupt()
+	}
+}
+
+// owesLoad needs the lock.
+func (x *Extract) owesLoad() bool { return x.checkpoint.Loading() || x.checkpoint.Reload != nil }
 
 // write commits records as one transaction of Extract's own.
 func (x *Extract) write(csn change.CSN, records ...change.Record) error {
+	out := x.newOutlet()
+	if err := x.append(out, records); err != nil {
+		return err
+	}
+	return out.commit(csn)
+}
+
+func (x *Extract) append(out *outlet, records []change.Record) error {
 	for i := range records {
-		r, err := x.shape(&records[i], 0)
+		r, err := x.shaping.shape(&records[i], 0)
 		if r != nil {
-			err = x.writer.Append(r, 0)
+			err = out.append(r, 0)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return x.writer.Commit(csn)
+	return nil
 }

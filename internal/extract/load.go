@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"strait/internal/change"
 	"strait/internal/control"
@@ -18,34 +16,33 @@ import (
 )
 
 const (
-	loadLanes = 4       // tables read at the same time
-	chunkSize = 1 << 20 // bytes of rows in each of a load's transactions
-	// loadWindow is how far a load may run ahead of the trail's slowest reader.
-	loadWindow = 128 << 20
+	loadLanes    = 4 // tables read at the same time
+	setbackPause = 100 * time.Millisecond
 )
 
 // loader writes one attempt at a load. All its transactions share one CSN.
 type loader struct {
 	*Extract
+	Load
+	source   Source
 	csn      change.CSN
 	time     change.Timestamp
 	task     bool
 	fileSize int64
 	turn     sync.Mutex // lanes take turns at the trail, a transaction at a time
+	finished int        // families
 }
 
-// load creates and fills the unfinished tables. Capture waits meanwhile, at the
-// snapshot's position, so the trail stays one linear history.
-func (x *Extract) load(ctx context.Context, source Source, load Load) error {
+// load creates and fills the unfinished tables. The trail gets no changes meanwhile, so it stays one
+// linear history. It returns errNextPhase unless capture can simply go on from the trail's end.
+func (x *Extract) load(ctx context.Context, source Source) error {
 	families, err := source.SizedFamilies(ctx)
 	if err != nil {
 		return err
 	}
+	c := x.current()
 	progress := control.LoadProgress{Tables: len(families)}
-	unloaded := map[change.TableName]bool{}
-	for _, name := range load.Tables {
-		unloaded[name] = true
-	}
+	unloaded := setOf(c.Load.Tables)
 	families = slices.DeleteFunc(families, func(f Family) bool { return !unloaded[f.Name] })
 	progress.TablesDone = progress.Tables - len(families)
 	for _, f := range families {
@@ -53,71 +50,93 @@ func (x *Extract) load(ctx context.Context, source Source, load Load) error {
 	}
 	x.Monitor.Update(func(s *control.Status) { s.Load = &progress })
 
-	l := &loader{Extract: x, csn: x.writer.Committed().CSN, time: change.Now(), task: x.checkpoint.Task, fileSize: x.checkpoint.FileSize}
-	if load.Rows && len(families) > 0 {
-		err = l.copyTables(ctx, source, families, unloaded)
+	l := &loader{Extract: x, Load: *c.Load, source: source, csn: x.writer.Committed().CSN, time: change.Now(), task: c.Task, fileSize: c.FileSize}
+	if l.Rows && len(families) > 0 {
+		err = l.copyTables(ctx, families)
 	} else {
 		l.time = x.writer.Committed().Time // earlier changes may be yet to come
-		err = l.createTables(ctx, source, families)
+		err = l.createTables(ctx, families)
 	}
-	if err != nil {
+	if c = x.current(); errors.Is(err, ErrRedefined) || err == nil && len(c.Load.Tables) > 0 {
+		return l.tryAgain(ctx, err)
+	} else if err != nil {
 		return err
 	}
-	if err := l.finish(change.Record{Op: change.OpLoadDone, Time: l.time}); err != nil {
+	if err := l.write(l.csn, change.Record{Op: change.OpLoadDone, Time: l.time}); err != nil {
 		return err
 	}
+	x.flush()
 	x.Monitor.Update(func(s *control.Status) { s.Load = nil })
+	if x.setbacks = 0; c.Side != nil || c.Reload != nil {
+		return errNextPhase
+	}
 	return nil
 }
 
-func (l *loader) createTables(ctx context.Context, source Source, families []Family) error {
+// tryAgain leaves tables for another snapshot, after a pause that grows while none gets loaded.
+func (l *loader) tryAgain(ctx context.Context, cause error) error {
+	if l.task { // it has no stream, and all its tables must come from one snapshot
+		return retry.Transient(cmp.Or(cause, ErrRedefined))
+	}
+	if l.setbacks++; l.finished > 0 {
+		l.setbacks = 1
+	}
+	l.behind = true
+	return cmp.Or(retry.Sleep(ctx, min(time.Duration(l.setbacks-1)*setbackPause, control.Heartbeat)), errNextPhase)
+}
+
+func (l *loader) createTables(ctx context.Context, families []Family) error {
 	for _, f := range families {
-		if err := l.writeBlueprint(ctx, source, f); err != nil {
+		if err := l.writeBlueprint(ctx, f); err != nil {
 			return err
 		}
-		if err := l.finish(l.records(change.OpLoadEnd, f)...); err != nil {
+		if err := l.finish(l.newOutlet(), f); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *loader) copyTables(ctx context.Context, source Source, families []Family, unloaded map[change.TableName]bool) error {
+func (l *loader) copyTables(ctx context.Context, families []Family) error {
 	lanes := divide(families)
-	snapshot, err := source.Snapshot(ctx, lanes)
+	snapshot, err := l.source.Snapshot(ctx, lanes)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	// Tables that an earlier attempt finished must reach the same position.
-	l.time = change.Now()
-	if !l.task {
-		if err := source.Stream(ctx, l.csn, snapshot.CSN(), l.newSink(unloaded)); err != nil {
+	if l.time = change.Now(); !l.task {
+		if err := l.reach(ctx, snapshot.CSN(), families); err != nil {
 			return err
 		}
 	}
 	l.csn = snapshot.CSN()
 	l.Log.Info(event.Load, "Loading %d tables as of CSN %s.", len(families), l.csn)
 	for _, f := range families {
-		if err := l.writeBlueprint(ctx, source, f); err != nil {
-			return err
+		err := l.writeBlueprint(ctx, f)
+		if err == nil && !slices.Contains(l.Whole, f.Name) {
+			err = l.write(l.csn, l.records(change.OpLoadBegin, f, nil)...)
 		}
-		if err := l.write(l.csn, l.records(change.OpLoadBegin, f)...); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	for lane, families := range lanes {
-		readers.Go(func() error {
-			for _, f := range families {
-				if err := l.copyFamily(ctx, snapshot, lane, f); err != nil {
-					return fmt.Errorf("load table %s: %w", f.Name, err)
-				}
-			}
-			return nil
-		})
+	if !l.task {
+		defer l.captureAside(ctx, l.csn)()
 	}
-	return readers.Wait()
+	return l.readLanes(ctx, snapshot, lanes)
+}
+
+// reach brings the tables that are loaded already to the snapshot's position. It
+// fails if one of the others is redefined on the way.
+func (l *loader) reach(ctx context.Context, csn change.CSN, families []Family) error {
+	out := l.newOutlet()
+	if err := l.source.Stream(ctx, l.csn, csn, l.newSink(out, l.shaping)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(families, func(f Family) bool { return out.altered[f.Name] }) {
+		return ErrRedefined
+	}
+	return cmp.Or(out.abandon(), l.keepState(l.source))
 }
 
 // divide shares the families among lanes of about equal size, largest first.
@@ -132,8 +151,8 @@ func divide(families []Family) [][]Family {
 	return lanes
 }
 
-func (l *loader) writeBlueprint(ctx context.Context, source Source, f Family) error {
-	blueprint, err := source.Blueprint(ctx, f.Name)
+func (l *loader) writeBlueprint(ctx context.Context, f Family) error {
+	blueprint, err := l.source.Blueprint(ctx, f.Name)
 	if err != nil {
 		return err
 	}
@@ -144,92 +163,25 @@ func (l *loader) writeBlueprint(ctx context.Context, source Source, f Family) er
 	return l.write(l.csn, change.Record{Op: change.OpCreate, Time: l.time, Attrs: change.Attrs{}.With(change.AttrBody, body)})
 }
 
-func (l *loader) records(op change.Op, f Family) []change.Record {
+func (l *loader) records(op change.Op, f Family, attrs change.Attrs) []change.Record {
 	records := make([]change.Record, len(f.Tables))
 	for i, t := range f.Tables {
-		records[i] = change.Record{Op: op, Time: l.time, Table: t}
+		records[i] = change.Record{Op: op, Time: l.time, Table: t, Attrs: attrs}
 	}
 	return records
 }
 
-func (l *loader) copyFamily(ctx context.Context, snapshot Snapshot, lane int, f Family) error {
-	for _, table := range f.Tables {
-		var c chunk
-		err := snapshot.Read(ctx, lane, table, func(row change.Row) error {
-			c.rows = append(c.rows, row...)
-			if c.ends = append(c.ends, len(c.rows)); len(c.rows)+64*len(c.ends) < chunkSize {
-				return nil
-			}
-			return l.writeChunk(ctx, table, &c)
-		})
-		if err == nil {
-			err = l.writeChunk(ctx, table, &c)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return l.finish(l.records(change.OpLoadEnd, f)...)
-}
-
-// A chunk holds rows end to end.
-type chunk struct {
-	rows change.Row
-	ends []int
-}
-
-func (l *loader) writeChunk(ctx context.Context, table *change.Table, c *chunk) error {
+// finish commits the end of a family.
+func (l *loader) finish(out *outlet, f Family) error {
 	l.turn.Lock()
 	defer l.turn.Unlock()
-	if err := l.awaitReaders(ctx); err != nil {
+	if err := l.append(out, l.records(change.OpLoadEnd, f, nil)); err != nil {
 		return err
 	}
-	var tally control.Tally
-	record, start := change.Record{Op: change.OpInsert, Loaded: true, Time: l.time, Table: table}, 0
-	for _, end := range c.ends {
-		record.After, start = c.rows[start:end], end
-		shaped, err := l.shape(&record, 0)
-		if shaped != nil {
-			tally.Add(shaped)
-			err = l.writer.Append(shaped, 0)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	l.Monitor.Count(&tally)
-	l.Monitor.Update(func(s *control.Status) { s.Load.Rows += int64(len(c.ends)) })
-	c.rows, c.ends = c.rows[:0], c.ends[:0]
-	defer l.flush()
-	return l.writer.Commit(l.csn)
-}
-
-func (l *loader) awaitReaders(ctx context.Context) error {
-	for l.SlowestReader != nil {
-		read, exists, err := l.SlowestReader()
-		written := l.writer.Committed().End
-		ahead := (int64(written.Seqno)-int64(read.Seqno))*l.fileSize + int64(written.RBA-read.RBA)
-		if err != nil || !exists || ahead < loadWindow {
-			return err
-		}
-		if err := retry.Sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// finish commits the end of a family, or of the load. The checkpoint learns of
-// it in the same step, since it must match whatever position it is saved with.
-func (l *loader) finish(records ...change.Record) error {
-	l.turn.Lock()
-	defer l.turn.Unlock()
-	l.saving.Lock()
-	defer l.saving.Unlock()
-	if err := l.write(l.csn, records...); err != nil {
+	if err := out.commit(l.csn); err != nil {
 		return err
 	}
-	l.checkpoint.note(&records[0])
+	l.finished++
 	l.flush()
 	l.Monitor.Update(func(s *control.Status) { s.Load.TablesDone = min(s.Load.TablesDone+1, s.Load.Tables) })
 	return nil

@@ -87,9 +87,24 @@ func (m *markers) takeNews() (tables []*change.Table) {
 	return tables
 }
 
-func (m *markers) written(token string, serial change.Serial) {
+// count returns how many tokens have been sent.
+func (m *markers) count() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sent
+}
+
+// number returns 0 for another run's token.
+func (m *markers) number(token string) int {
 	digits, ours := strings.CutPrefix(token, m.run)
 	if number, err := strconv.Atoi(digits); ours && err == nil {
+		return number
+	}
+	return 0
+}
+
+func (m *markers) written(token string, serial change.Serial) {
+	if number := m.number(token); number > 0 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.latest = seenMarker{number, serial}

@@ -8,40 +8,40 @@ import (
 	"strait/internal/transform"
 )
 
-// prepareShapes checks the TABLE statements against the tables that are captured.
-func (x *Extract) prepareShapes(source change.Database, families []Family) error {
+// shaping carries out the clauses of TABLE statements, for one goroutine at a time. It is nil if there are none.
+type shaping struct {
+	shapes *transform.Tables
+	header expr.Header
+}
+
+// newShaping checks the TABLE statements against the tables that are captured.
+func (x *Extract) newShaping(source Source) (*shaping, error) {
 	if x.Rules.Plain() {
-		return nil
+		return nil, nil
 	}
-	dialect, err := x.Dialect(source)
+	dialect, err := x.Dialect(source.Database())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	site := transform.Site{Source: source, Dialect: dialect, Group: x.Group, Env: x.Env}
-	x.shapes = transform.NewTables(x.Rules, x.Tables, site, expr.FactTime|expr.FactXID)
-	x.evaluates = x.shapes.Evaluates()
-	for _, f := range families {
+	site := transform.Site{Source: source.Database(), Dialect: dialect, Group: x.Group, Env: x.Env}
+	shapes := transform.NewTables(x.Rules, x.Tables, site, expr.FactTime|expr.FactXID)
+	for _, f := range source.Families() {
 		for _, t := range f.Tables {
-			if err := x.shapes.Check(t); err != nil && !slices.Contains(x.filterTables, f.Name) {
-				return err
+			if err := shapes.Check(t); err != nil && !slices.Contains(x.filterTables, f.Name) {
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return &shaping{shapes: shapes}, nil
 }
 
-// shaping is what an Extract needs to carry out clauses. Only the trail's writer of the moment uses it.
-type shaping struct {
-	shapes *transform.Tables // nil if all the statements are plain
-	// evaluates says that there are expressions. They are given only committed changes, so that
-	// they know the commit's time, and a row that is rolled back cannot fail in one.
-	evaluates bool
-	header    expr.Header
-}
+// evaluates reports whether there are expressions. They are given only committed changes, so that
+// they know the commit's time, and a row that is rolled back cannot fail in one.
+func (s *shaping) evaluates() bool { return s != nil && s.shapes.Evaluates() }
 
 // shape returns what the trail gets for a record, or nil.
 func (s *shaping) shape(r *change.Record, xid change.XID) (*change.Record, error) {
-	if s.shapes == nil {
+	if s == nil {
 		return r, nil
 	}
 	s.header.Time, s.header.XID = r.Time, xid

@@ -1,31 +1,38 @@
 package extract
 
 import (
+	"cmp"
+	"slices"
+
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/spool"
 )
 
-// sink puts one stream's transactions into the trail.
+// sink decides what is captured of one stream's transactions, and gives that to an outlet.
 type sink struct {
 	*Extract
-	unloaded   map[change.TableName]bool // families whose changes are left out
+	out        *outlet
+	shaping    *shaping
 	skipBefore change.Timestamp
+	schema     string // the source's default
 	spools     *spool.Dir
-	tally      control.Tally
-	token      string // of the open transaction's marker
-	leftOut    bool   // the open transaction is not to be captured
-	echo       bool   // because it is a Replicat's
+	// marked, if set, is told of each marker that has been committed.
+	marked func(token string)
+
+	tally   control.Tally
+	token   string // of the open transaction's marker
+	leftOut bool   // the open transaction is not to be captured
+	echo    bool   // because it is a Replicat's
 }
 
-func (x *Extract) newSink(unloaded map[change.TableName]bool) *sink {
-	x.saving.Lock()
-	defer x.saving.Unlock()
+func (x *Extract) newSink(out *outlet, shaping *shaping) *sink {
 	spools := spool.In(x.SpoolDir)
 	if x.Trail.Encrypts() {
 		spools.Encrypt()
 	}
-	return &sink{Extract: x, unloaded: unloaded, skipBefore: x.checkpoint.SkipBefore, spools: spools}
+	c := x.current()
+	return &sink{Extract: x, out: out, shaping: shaping, skipBefore: c.SkipBefore, schema: c.Source.DefaultSchema, spools: spools}
 }
 
 // wanted reports whether a transaction's time is past the one to begin at.
@@ -38,25 +45,48 @@ func (s *sink) wanted(time change.Timestamp) bool {
 }
 
 func (s *sink) Append(r *change.Record, xid change.XID) error {
+	if r.Op == change.OpAlter {
+		return s.alter(r, xid)
+	}
 	if leftOut, err := s.leavesOut(r); leftOut {
 		return err
 	}
-	if !s.wanted(r.Time) || s.unloaded != nil && s.unloaded[r.Table.Family()] {
+	if !s.wanted(r.Time) {
 		return nil
 	}
-	r, err := s.shape(r, xid)
+	if stale, err := s.out.leavesOut(r, xid); stale {
+		return err
+	}
+	r, err := s.shaping.shape(r, xid)
 	if r == nil {
 		return err
 	}
 	s.tally.Add(r)
-	return s.writer.Append(r, xid)
+	return s.out.append(r, xid)
+}
+
+// alter keeps even a change that no target is to make, since the roster follows from the trail.
+func (s *sink) alter(r *change.Record, xid change.XID) error {
+	a, err := r.Alteration()
+	switch {
+	case err != nil || slices.Contains(s.filterTables, a.Table):
+		return err
+	case s.leftOut || !s.wanted(r.Time):
+		a.Excluded, a.Stale = true, false
+	case a.Defines() && !s.DDLRules.Takes(a, s.schema):
+		a.Excluded = true
+	}
+	if r, err = s.shaping.shape(a.Record(r.Time), xid); r == nil {
+		return err
+	}
+	return s.out.append(r, xid)
 }
 
 func (s *sink) Marker(token string, time change.Timestamp) error {
 	if time == 0 {
-		time = s.writer.Committed().Time // no news of the source's clock
+		time = s.out.writer.Committed().Time // no news of the source's clock
 	}
-	if s.wanted(time); s.rollSoon.Swap(false) {
+	if s.wanted(time); !s.out.side && s.rollSoon.Swap(false) {
 		s.writer.RollSoon()
 	}
 	s.token = token
@@ -65,38 +95,56 @@ func (s *sink) Marker(token string, time change.Timestamp) error {
 			return err
 		}
 	}
-	return s.writer.Append(&change.Record{Op: change.OpMarker, Time: time}, 0)
+	return s.out.append(&change.Record{Op: change.OpMarker, Time: time}, 0)
 }
 
-func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.evaluates }
+func (s *sink) NeedsTime() bool { return s.skipBefore != 0 || s.shaping.evaluates() }
 
-func (s *sink) Date(time change.Timestamp) { s.writer.Date(time) }
+func (s *sink) Date(time change.Timestamp) { s.out.date(time) }
+
+func (s *sink) Redefine(state State) error {
+	s.out.state = state
+	return nil
+}
 
 func (s *sink) Commit(csn change.CSN) error {
 	s.leftOut, s.echo = false, false
-	if err := s.writer.Commit(csn); err != nil {
+	if err := s.out.commit(csn); err != nil {
 		return err
 	}
 	if s.token != "" {
-		s.markers.written(s.token, s.writer.Committed().Serial)
-		s.token = ""
-		s.flush()
+		s.vouch()
 	}
 	s.tally.EndTransaction()
 	s.Monitor.Count(&s.tally)
 	return nil
 }
 
+// vouch answers those who wait for the marker just committed, unless some table's rows are still to come.
+func (s *sink) vouch() {
+	s.saving.Lock()
+	if !s.owesLoad() {
+		s.markers.written(s.token, s.writer.Committed().Serial)
+	}
+	s.saving.Unlock()
+	if s.marked != nil {
+		s.marked(s.token)
+	}
+	s.token = ""
+	s.flush()
+}
+
 func (s *sink) Abandon() error {
 	s.leftOut, s.echo = false, false
 	s.tally.Reset()
-	return s.writer.Abandon()
+	return s.out.abandon()
 }
 
 func (s *sink) NewSpool() *spool.Spool { return s.spools.New() }
 
 func (s *sink) Flush() { s.flush() }
 
-func (s *sink) Durable() change.CSN { return s.writer.Durable().Commit.CSN }
-
-func (s *sink) Redefine(State) error { return nil }
+// Durable may go by the side trail, which is begun only once the trail is durable up to there.
+func (s *sink) Durable() change.CSN {
+	return cmp.Or(s.out.writer.Durable().Commit.CSN, s.writer.Durable().Commit.CSN)
+}

@@ -125,7 +125,7 @@ func (g Group) Lock() (release func(), err error) { return g.Home.Lock(g.Name) }
 
 // Delete removes the group's own files. The caller holds its lock.
 func (g Group) Delete() error {
-	return errors.Join(g.LeaveTrail(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.StagingCheckpoint().Remove(),
+	return errors.Join(g.LeaveTrail(), g.removeSide(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.StagingCheckpoint().Remove(),
 		g.definitions().Remove(), g.ExtractCheckpoint().Remove())
 }
 

@@ -65,6 +65,9 @@ func (r *run) preparePump() (work func(context.Context) error, err error) {
 	if err := r.JoinTrail(); err != nil {
 		return nil, err
 	}
+	if r.Params.Process.DDL {
+		r.log.Warn(event.Parameter, "DDL does nothing in a Pump, which passes on the changes to all its tables. Put filters in the Extract that reads the database, or in Replicat.")
+	}
 	p, err := r.newPump()
 	if err != nil {
 		return nil, err

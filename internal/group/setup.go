@@ -92,7 +92,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 			if err != nil {
 				return nil, err
 			}
-			return adapt.Wrap(target, adapt.Options{Dialect: engine.Dialect, Maps: p.Maps, CreateTables: p.CreateTables, Rules: rules, Log: log}), nil
+			return adapt.Wrap(target, adapt.Options{Dialect: engine.Dialect, Maps: p.Maps, CreateTables: p.CreateTables, DDL: s.Params.Process.DDLRules, Rules: rules, Log: log}), nil
 		},
 	}
 	return replicat.New(config)

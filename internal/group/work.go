@@ -54,6 +54,7 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 		Group: r.Name, Trail: t, Checkpoint: r.ExtractCheckpoint(), Log: r.log, Monitor: r.monitor,
 		Tables: r.Params.Extract.Tables, InitialLoad: r.Params.Extract.InitialLoad, SpoolDir: r.Home.Path("dirtmp"),
 		Rules: r.Params.Extract.Rules, Dialect: engine.Dialect, Env: r.Params.Process.Env,
+		DDL: r.Params.Process.DDL, DDLRules: r.Params.Process.DDLRules,
 		GetReplicates: r.Params.Extract.GetReplicates, FilterTables: r.Params.Extract.FilterTables,
 		Connect: func(ctx context.Context, state extract.State) (extract.Source, error) {
 			// Resolving it each time lets a reconnection use a changed password.
@@ -71,6 +72,7 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 	if !checkpoint.Task {
 		r.handlers.Mark = x.Mark
 		r.handlers.Orders[control.Rollover] = func(ctx context.Context, _ string) error { return x.Rollover(ctx) }
+		r.takeReloadOrders(x)
 	}
 	work = func(ctx context.Context) error {
 		release, err := LockTrail(t)

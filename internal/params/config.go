@@ -53,6 +53,9 @@ type Process struct {
 	// Trail is the path from EXTTRAIL, RMTTRAIL or EXTFILE, with forward slashes.
 	Trail      string
 	Encryption Encryption
+	// DDL says that the file has that parameter, whose clauses are DDLRules.
+	DDL      bool
+	DDLRules mapping.DDLRules
 }
 
 // Login is a connection as a file or DBLOGIN gives it. Package login resolves it.

@@ -14,7 +14,7 @@ import (
 
 // shapeClauses are for both TABLE and MAP.
 var shapeClauses = []clause{
-	{option{"COLS COLSEXCEPT", works, "(column, ...)", "Takes only these columns of the source, or all but these. With TABLE, the others never reach the trail."}, readColumns},
+	{option{"COLS COLSEXCEPT", works, "(column, ...)", "Takes only these columns of the source, or all but these. With TABLE, the others never reach the trail. A name that ends in ? may be missing."}, readColumns},
 	{option{"KEYCOLS", works, "(column, ...)", "Finds rows by these columns, which must be unique together and never NULL. In MAP they are the target's."}, readKeyColumns},
 	{option{"WHERE", works, "(condition)", "Takes only the rows that meet a condition. An update that moves a row in or out becomes an insert or a delete."}, readWhere},
 	{option{"FILTER", works, "([ON | IGNORE operation, ...] expression [, RAISEERROR n])",
@@ -60,7 +60,12 @@ func readReload(s *statement, rule *mapping.Map) {
 func readColumns(s *statement, rule *mapping.Map) {
 	s.single(len(rule.Shape.Columns) > 0, "COLS or COLSEXCEPT")
 	rule.Shape.Except = s.previous().is("COLSEXCEPT")
-	rule.Shape.Columns = s.columnList()
+	s.list(strings.ToUpper(s.previous().text)+" (id, name)", func() {
+		text, optional := strings.CutSuffix(s.peek().text, "?")
+		name := s.columnSpelled(text, rule.Shape.Columns)
+		name.Optional = optional
+		rule.Shape.Columns = append(rule.Shape.Columns, name)
+	})
 }
 
 func readKeyColumns(s *statement, rule *mapping.Map) {
@@ -91,9 +96,14 @@ func (s *statement) columnList() (names []mapping.ColumnName) {
 }
 
 func (s *statement) column(earlier []mapping.ColumnName) mapping.ColumnName {
+	return s.columnSpelled(s.peek().text, earlier)
+}
+
+// columnSpelled takes the next token, of which text is the name.
+func (s *statement) columnSpelled(text string, earlier []mapping.ColumnName) mapping.ColumnName {
 	t := s.peek()
 	s.position++
-	name, err := mapping.ParseColumnName(t.text)
+	name, err := mapping.ParseColumnName(text)
 	if err != nil {
 		s.fail(t, "%v", err)
 	} else if slices.Contains(earlier, name) {

@@ -23,6 +23,8 @@ PURGEOLDEXTRACTS ./dirdat/aa*, USECHECKPOINTS, MINKEEPFILES 3
 // everything stands for a selection that includes no pattern.
 const everything = "*.*"
 
+const followDDL = "DDL INCLUDE MAPPED"
+
 // unwritable finds what would mean something else in a parameter file.
 var unwritable = regexp.MustCompile(`^(?:"[^"]*"|[^"])*?(?:[;()#'&]|--)|[\r\n]`)
 
@@ -42,6 +44,9 @@ func (p *Pipeline) writeParameters(r Request, suppressTriggers bool) error {
 	capture := []string{"EXTRACT " + p.Extract.Name, "USERIDALIAS " + p.Extract.Name, "EXTTRAIL ./" + trailPath}
 	if r.Load {
 		capture = append(capture, "INITIALLOAD")
+	}
+	if r.DDL {
+		capture = append(capture, followDDL)
 	}
 	if r.Cascade {
 		capture = append(capture, "GETREPLICATES")

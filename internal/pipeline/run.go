@@ -29,6 +29,7 @@ func (p *Pipeline) Run(ctx context.Context, once bool) error {
 	})
 	tasks.Go(func() error {
 		defer stop()
+		p.awaitReloadOrders(ctx)
 		return p.Replicat.Run(ctx, group.RunOptions{Echo: p.Echo})
 	})
 	tasks.Go(func() error { return p.purge(ctx) })
@@ -49,6 +50,17 @@ func (p *Pipeline) Run(ctx context.Context, once bool) error {
 		return errors.New("stopped before everything was applied; run it again to go on")
 	}
 	return p.purgeOnce()
+}
+
+// awaitReloadOrders returns once they are in the trail, where a Replicat that fails on one of
+// those tables looks for them.
+func (p *Pipeline) awaitReloadOrders(ctx context.Context) {
+	for {
+		// Extract reports a checkpoint that cannot be read.
+		if c, _ := p.Extract.ExtractCheckpoint().Load(); c.Reload == nil || c.Loading() || retry.Sleep(ctx, 20*time.Millisecond) != nil {
+			return
+		}
+	}
 }
 
 // drain lets Replicat apply what a failed Extract had captured, unless it cannot

@@ -48,8 +48,9 @@ func (b *batch) size() size { return size{len(b.entries), b.bytes} }
 func (b *batch) last() *trail.Entry { return b.entries[len(b.entries)-1] }
 
 // end returns the point after a batch whose last record is a commit.
-func (b *batch) end() trail.Commit {
-	last := b.last()
+func (b *batch) end() trail.Commit { return endOf(b.last()) }
+
+func endOf(last *trail.Entry) trail.Commit {
 	return trail.Commit{Serial: last.Serial, CSN: last.CSN, Time: last.Time, End: last.End()}
 }
 

@@ -31,6 +31,14 @@ func (d *definitions) meet(table *change.Table) {
 	d.tables[table.Name], d.unsaved = table, true
 }
 
+// forget is for a family whose definition has changed.
+func (d *definitions) forget(family change.TableName) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.tables, func(_ change.TableName, t *change.Table) bool { return t.Family() == family })
+	d.unsaved = true
+}
+
 func (d *definitions) all() []*change.Table {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -26,6 +26,9 @@ func isRuling(err error) bool {
 
 // describe completes "cannot ..." for a record.
 func describe(e *trail.Entry) string {
+	if e.Op == change.OpAlter {
+		return "apply " + e.String()
+	}
 	what := "apply " + e.Op.String()
 	if e.Table != nil {
 		what += " to table " + e.Table.Name.String()
@@ -43,7 +46,8 @@ func (e *recordError) Unwrap() error { return e.err }
 // CSN of the transaction that failed.
 func (w *worker) explain(err error, first *trail.Entry, csn change.CSN) error {
 	what, at, row := "commit the transaction", first.At, ""
-	if failure, ok := errors.AsType[*recordError](err); ok {
+	failure, _ := errors.AsType[*recordError](err)
+	if failure != nil {
 		e := &failure.entry
 		if what, at = describe(e), e.At; e.Op.ChangesRow() {
 			row = e.String()
@@ -55,5 +59,8 @@ func (w *worker) explain(err error, first *trail.Entry, csn change.CSN) error {
 	}
 	err = fmt.Errorf("cannot %s, CSN %s, %s: %w. Every earlier transaction is applied, and %s of this one. "+
 		"Mend the target and start again", what, csn, w.Trail.Describe(at), err, part)
+	if failure != nil && failure.entry.Table != nil && failure.entry.Op <= change.OpTruncate {
+		err = &tableFailure{err, failure.entry.Table}
+	}
 	return &control.RecordError{Err: err, Row: row, File: w.Trail.File(at.Seqno), RBA: at.RBA}
 }

@@ -20,6 +20,8 @@ type feed struct {
 	routes *routes
 	gauges *gauges
 	xid    change.XID // of the open transaction
+	// reloads has the families whose changes are of no use, and the transaction that says so.
+	reloads map[change.TableName]change.Serial
 }
 
 // next reads a record, which has its transaction's Serial and XID. It never waits.
@@ -34,6 +36,9 @@ func (f *feed) next(e *trail.Entry) error {
 		f.xid = e.XID
 	}
 	e.XID = f.xid
+	if f.reloads != nil && e.Op <= change.OpTruncate && e.Serial <= f.reloads[e.Table.Family()] {
+		e.Record = change.Record{Op: change.OpMarker, Time: e.Time}
+	}
 	if err := f.routes.checkRecord(e); err != nil {
 		return fmt.Errorf("cannot apply the record at %s: %w", f.trail.Describe(e.At), err)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Neither takes anything from the feed: the transaction is the next to be read.
 var (
-	errLarge    = errors.New("the next transaction has too many records for a batch")
+	errLarge    = errors.New("the next transaction has too many records for a batch, or must be applied step by step")
 	errOutgrown = errors.New("the next transaction takes more memory than was set aside")
 )
 
@@ -73,7 +73,7 @@ func (g *gatherer) gather(ctx context.Context, limit size, room int) (whole batc
 			return stop(err)
 		}
 
-		if records++; records > g.mostRecords && !e.Loaded {
+		if records++; records > g.mostRecords && !e.Loaded || isStepwise(&e.Record) {
 			return stop(errLarge)
 		}
 		if e.First && e.Op.ChangesSchema() && len(whole.entries) > 0 {

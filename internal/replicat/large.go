@@ -13,7 +13,7 @@ import (
 )
 
 // A largeTransaction is applied piece by piece as it is read, so its size does not
-// matter. It is committed whole, unless SplitRecords says otherwise.
+// matter. It is committed whole, unless SplitRecords says otherwise, or its DDL commits.
 type largeTransaction struct {
 	*worker
 	feed *feed
@@ -82,11 +82,16 @@ func (l *largeTransaction) apply(ctx context.Context) error {
 		if err := l.applyPiece(ctx, piece); err != nil {
 			return l.fail(ctx, err)
 		}
+		if l.latest.Op.ChangesSchema() {
+			if err := l.applyStep(ctx); err != nil {
+				return err
+			}
+		}
 		if l.latest.Last {
-			return l.fail(ctx, l.commit(ctx, piece.end()))
+			return l.fail(ctx, l.commit(ctx, endOf(&l.latest)))
 		}
 		if l.splitsHere() {
-			if err := l.split(ctx); err != nil {
+			if err := l.split(ctx, l.records, "MAXTRANSOPS or SPLIT_TRANS_RECS"); err != nil {
 				return err
 			}
 		}
@@ -119,7 +124,7 @@ func (l *largeTransaction) read(ctx context.Context, wait bool) error {
 	if l.records++; l.records == 1 {
 		l.first = l.latest
 	}
-	if eager := int64(l.Tuning.EagerSize); l.records == eager+1 && !l.first.Loaded {
+	if eager := int64(l.Tuning.EagerSize); l.records == eager+1 && !l.latest.Loaded {
 		l.announced = true
 		l.gauges.update(func(a *control.Apply) { a.Large++ })
 		l.Log.Info(event.LargeTransaction, "Processing transaction (XID: %d, Seqno: %d, RBA: %d) larger than eager size (%s).",
@@ -150,7 +155,7 @@ func (l *largeTransaction) passApplied(ctx context.Context) (err error) {
 }
 
 // readPiece reads up to the limits of a batch, or as far as the trail goes if that is
-// far enough to be worth applying.
+// far enough to be worth applying. A change of schema ends the piece, and is left in latest.
 func (l *largeTransaction) readPiece(ctx context.Context) (batch, error) {
 	eager := l.Tuning.EagerSize
 	limit := size{max(l.Tuning.BatchRecords, eager+1), min(l.Tuning.BatchBytes, l.Tuning.Pool/4)}
@@ -160,6 +165,9 @@ func (l *largeTransaction) readPiece(ctx context.Context) (batch, error) {
 			return b, nil
 		} else if err != nil {
 			return b, err
+		}
+		if l.latest.Op.ChangesSchema() {
+			return b, nil
 		}
 		b.add(&l.latest, l.feed.routes)
 		// The tables of one TRUNCATE stay together.
@@ -211,18 +219,18 @@ func (l *largeTransaction) applyFoldedOrNot(ctx context.Context, b batch) ([]*tr
 // not know that the rest of a doomed one is to be set aside too.
 func (l *largeTransaction) splitsHere() bool {
 	n := int64(l.Tuning.SplitRecords)
-	return n > 0 && l.records-l.applied.Beyond >= n && !l.linked && l.doomed == nil && !l.first.Loaded && l.latest.Op.ChangesRow()
+	return n > 0 && l.records-l.applied.Beyond >= n && !l.linked && l.doomed == nil && !l.latest.Loaded && l.latest.Op.ChangesRow()
 }
 
-// split commits the records so far, once the rest are sure to follow.
-func (l *largeTransaction) split(ctx context.Context) error {
+// split commits the first records, once the rest are sure to follow.
+func (l *largeTransaction) split(ctx context.Context, records int64, cause string) error {
 	if err := l.awaitEnding(ctx); err != nil {
 		return err
 	}
 	to := l.applied
-	to.Beyond = l.records
+	to.Beyond = records
 	if err := l.commit(ctx, to); err != nil {
-		return l.fail(ctx, fmt.Errorf("%w, after record %d, where MAXTRANSOPS or SPLIT_TRANS_RECS splits it", err, l.records))
+		return l.fail(ctx, fmt.Errorf("%w, after record %d, where %s splits it", err, records, cause))
 	}
 	l.gauges.released(l.uncommitted, 0)
 	l.uncommitted = 0

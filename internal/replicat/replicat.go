@@ -54,6 +54,7 @@ type Replicat struct {
 	tuner   tuner
 	caution caution
 	met     definitions
+	reloads map[change.TableName]change.Serial // see feed
 	// noted holds the notes on mappings that have been logged.
 	noted sync.Map
 	// troubled holds the units whose last batch had a bad row.
@@ -202,14 +203,14 @@ func (r *Replicat) session(ctx context.Context) error {
 		return err
 	}
 	defer reader.Close()
-	f := &feed{trail: r.Trail, reader: reader, routes: routes, gauges: r.gauges}
+	f := &feed{trail: r.Trail, reader: reader, routes: routes, gauges: r.gauges, reloads: r.reloads}
 	r.gauges.update(func(figures *control.Apply) { figures.Receiver.CSN = a.Applied.CSN })
 	s := &scheduler{
 		Replicat: r, read: a.Applied, crew: newCrew(r, a.target, a.join),
 		batches: &gatherer{feed: f, orders: r.orders, mostRecords: min(r.Tuning.EagerSize, cmp.Or(r.Tuning.SplitRecords, r.Tuning.EagerSize))},
 		queue:   &queue{pool: r.Tuning.Pool, gauges: r.gauges},
 	}
-	return s.run(ctx)
+	return r.passOverReloaded(ctx, s.run(ctx))
 }
 
 // findSite tells the MAP statements where they run.

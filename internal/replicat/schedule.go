@@ -133,6 +133,7 @@ func (s *scheduler) alone(ctx context.Context, work func(*worker) error) error {
 		return err
 	}
 	if s.read = w.applied; w.changedSchema {
+		w.changedSchema = false
 		s.crew.forgetCatalog()
 	}
 	return nil

@@ -27,7 +27,9 @@ func (w *worker) rollback(ctx context.Context) error {
 			return err
 		}
 	}
-	w.discarding = false
+	if w.discarding = false; w.changedSchema {
+		defer w.forgetCatalog()
+	}
 	return w.target.Rollback(ctx)
 }
 

@@ -1,0 +1,115 @@
+package extract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"strait/internal/change"
+	"strait/internal/event"
+	"strait/internal/mapping"
+)
+
+// A ReloadOrder asks for tables to be loaded again.
+type ReloadOrder struct {
+	Tables []mapping.Pattern `json:"tables"`
+	// Empty gives up the old rows at the start, so that the new ones need not be one transaction.
+	Empty bool `json:"empty,omitempty"`
+}
+
+// A Reload is the families that orders have named.
+type Reload struct {
+	Tables []change.TableName `json:"tables"`
+	// Emptied are those of them that were ordered with Empty.
+	Emptied []change.TableName `json:"emptied,omitempty"`
+}
+
+// Order adds to what is to be loaded again.
+func (c *Checkpoint) Order(order ReloadOrder) error {
+	if c.Task {
+		return errors.New("this group loads all its tables each time it is started")
+	}
+	var named []change.TableName
+	for _, pattern := range order.Tables {
+		found := false
+		for _, name := range c.Tables {
+			if pattern.Match(name, c.Source.DefaultSchema) {
+				found, named = true, with(named, name)
+			}
+		}
+		if !found {
+			return fmt.Errorf("%s names no table that is captured. A partition is loaded with its root, so name that", pattern)
+		}
+	}
+	var reload Reload
+	if c.Reload != nil {
+		reload = *c.Reload
+	}
+	for _, name := range named {
+		if reload.Tables, reload.Emptied = with(reload.Tables, name), without(reload.Emptied, name); order.Empty {
+			reload.Emptied = with(reload.Emptied, name)
+		}
+	}
+	c.Reload = &reload
+	return nil
+}
+
+type reloadOrder struct {
+	ReloadOrder
+	outcome chan error
+}
+
+// Reload returns once the order is durable. Mark then waits until the tables have been read.
+func (x *Extract) Reload(ctx context.Context, order ReloadOrder) error {
+	queued := reloadOrder{order, make(chan error, 1)}
+	select {
+	case x.reloads <- queued:
+		return <-queued.outcome
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (x *Extract) takeReload(order reloadOrder) (err error) {
+	x.saving.Lock()
+	defer x.saving.Unlock()
+	if refusal := x.checkpoint.Order(order.ReloadOrder); refusal != nil {
+		order.outcome <- refusal
+		return nil
+	}
+	err = x.save()
+	order.outcome <- err
+	x.interruptForLoad()
+	return err
+}
+
+// beginReload puts the orders into the trail. They wait for a load that only creates tables.
+func (x *Extract) beginReload(families []Family) error {
+	c := x.current()
+	if c.Reload == nil || c.Load != nil && !c.Load.Rows {
+		return nil
+	}
+	out, last := x.newOutlet(), x.writer.Committed()
+	for _, name := range slices.Concat(c.Reload.Tables, children(families, c.Reload.Tables)) {
+		if !slices.Contains(c.Tables, name) {
+			x.Log.Warn(event.Load, "Table %s is not loaded again, as it is no longer captured under that name.", name)
+			continue
+		} else if out.altered[name] {
+			continue
+		}
+		x.Log.Info(event.Load, "Table %s will be loaded again.", name)
+		if err := out.append(x.staleness(name, last.Time), 0); err != nil {
+			return err
+		}
+	}
+	if err := out.commit(last.CSN); err != nil {
+		return err
+	}
+	return x.update(func(now *Checkpoint) {
+		if now.Reload = nil; now.Load != nil {
+			whole := slices.DeleteFunc(slices.Clone(now.Load.Whole), func(name change.TableName) bool { return slices.Contains(c.Reload.Emptied, name) })
+			now.Load = &Load{now.Load.Tables, whole, now.Load.Rows}
+		}
+	})
+}
