@@ -67,6 +67,14 @@ func (a *Alteration) Name() TableName {
 	return a.Table
 }
 
+// AllParts returns the Parts, or those of a creation's Blueprint.
+func (a *Alteration) AllParts() []Part {
+	if a.Create != nil {
+		return a.Create.Parts
+	}
+	return a.Parts
+}
+
 // Defines reports whether the alteration says more than that the table is Stale.
 func (a *Alteration) Defines() bool {
 	return a.Create != nil || a.Drop || a.Name() != a.Table || a.After != nil
