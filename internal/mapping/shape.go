@@ -119,6 +119,8 @@ func (f Filter) String() string {
 type ColumnName struct {
 	Name   string
 	Quoted bool
+	// Optional, which is for COLS and COLSEXCEPT, says that the table need not have the column.
+	Optional bool
 }
 
 var columnShape = regexp.MustCompile(`(?s)^(?:"(?:[^"]|"")+"|[^"'.,;()=@*\s]+)$`)
@@ -129,7 +131,7 @@ func ParseColumnName(text string) (ColumnName, error) {
 	case len(text) > longestPattern || !columnShape.MatchString(text):
 		return ColumnName{}, fmt.Errorf(`%.80q is not a column's name: write it like shipped or "Odd name"`, text)
 	case text[0] == '"':
-		return ColumnName{unquote(text), true}, nil
+		return ColumnName{Name: unquote(text), Quoted: true}, nil
 	}
 	return ColumnName{Name: text}, nil
 }

@@ -31,8 +31,11 @@ func Tables(tables mapping.Selection, source change.Database) Filter {
 }
 
 func (f *tableFilter) Pass(r *change.Record) (bool, error) {
-	if r.Op == change.OpCreate {
+	switch r.Op {
+	case change.OpCreate:
 		return f.passBlueprint(r)
+	case change.OpAlter:
+		return f.passAlteration(r)
 	}
 	if r.Table == nil {
 		return true, nil
@@ -57,7 +60,27 @@ func (f *tableFilter) passBlueprint(r *change.Record) (bool, error) {
 	if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &b); err != nil {
 		return false, fmt.Errorf("read how to create a table: %w", err)
 	}
-	return f.tables.Has(f.defaultSchema, b.Table) || slices.ContainsFunc(b.Parts, func(p change.Part) bool {
-		return p.Role == change.Leaf && f.tables.Has(f.defaultSchema, p.Name, b.Table)
-	}), nil
+	return f.takes(b.Table, b.Parts), nil
+}
+
+// takes reports whether a family, or any of its partitions, is wanted.
+func (f *tableFilter) takes(family change.TableName, parts []change.Part) bool {
+	return f.tables.Has(f.defaultSchema, family) || slices.ContainsFunc(parts, func(p change.Part) bool {
+		return p.Role == change.Leaf && f.tables.Has(f.defaultSchema, p.Name, family)
+	})
+}
+
+// passAlteration goes by a table's name before the change, under which its rows were sent or not.
+func (f *tableFilter) passAlteration(r *change.Record) (bool, error) {
+	a, err := r.Alteration()
+	if err != nil {
+		return false, err
+	}
+	wanted := f.takes(a.Table, a.AllParts())
+	if !wanted && f.takes(a.Name(), a.AllParts()) {
+		return false, fmt.Errorf("table %s was renamed to %s, which this Pump takes, but it has sent neither its definition nor its rows. "+
+			"If the target has the table, name %[1]s in a TABLE statement too. Otherwise leave %[2]s out with TABLEEXCLUDE until the Pump is past this point, "+
+			"and then take it in and run strait reload %[2]s", a.Table, a.Name())
+	}
+	return wanted, nil
 }

@@ -53,6 +53,8 @@ func find(table *change.Table, name mapping.ColumnName) (int, error) {
 	return expr.FindColumn(table, name.Name, name.Quoted)
 }
 
+const orOptional = "Write %s? for a column that a schema change adds, drops or renames"
+
 // keptColumns says which of a table's columns COLS or COLSEXCEPT keeps.
 func keptColumns(shape mapping.Shape, table *change.Table) ([]bool, error) {
 	kept := slices.Repeat([]bool{shape.Except || len(shape.Columns) == 0}, len(table.Columns))
@@ -60,10 +62,11 @@ func keptColumns(shape mapping.Shape, table *change.Table) ([]bool, error) {
 		switch i, err := find(table, name); {
 		case err == nil:
 			kept[i] = !shape.Except
+		case name.Optional && !slices.ContainsFunc(table.Columns, func(c change.Column) bool { return name.Matches(c.Name) }):
 		case !shape.Except:
-			return nil, fmt.Errorf("COLS: %w", err)
+			return nil, fmt.Errorf("COLS: %w. "+orOptional, err, name)
 		case !slices.ContainsFunc(table.Computed, name.Matches): // no row carries one of those
-			return nil, fmt.Errorf("COLSEXCEPT: %w", err)
+			return nil, fmt.Errorf("COLSEXCEPT: %w. "+orOptional, err, name)
 		}
 	}
 	return kept, nil

@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -104,8 +103,13 @@ func (t *Tables) routes(name change.TableName) []route {
 
 // Apply returns what becomes of any record, which is good until the next call, or nil if it is left out.
 func (t *Tables) Apply(r *change.Record, header *expr.Header) (*change.Record, error) {
-	if r.Op == change.OpCreate {
+	switch r.Op {
+	case change.OpCreate:
 		return t.create(r)
+	case change.OpAlter:
+		return t.alter(r)
+	case change.OpSequences:
+		return t.sequences(r)
 	}
 	if r.Table == nil {
 		return r, nil
@@ -124,41 +128,4 @@ func (t *Tables) Apply(r *change.Record, header *expr.Header) (*change.Record, e
 		return nil, nil
 	}
 	return &t.results[0], nil
-}
-
-// create leaves only an outline of a table whose own statements would create too much.
-func (t *Tables) create(r *change.Record) (*change.Record, error) {
-	var b change.Blueprint
-	if err := json.Unmarshal(r.Attrs.Get(change.AttrBody), &b); err != nil {
-		return nil, fmt.Errorf("read how to create a table: %w", err)
-	}
-	schema := t.site.Source.DefaultSchema
-	shape, err := t.rules.ShapeOf(schema, b.Table)
-	for _, part := range b.Parts {
-		if part.Role == change.Leaf && err == nil && len(shape.Columns) == 0 {
-			shape, err = t.rules.ShapeOf(schema, part.Name, b.Table)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	outline, err := Outline(shape, b.Outline)
-	if err != nil {
-		return nil, fmt.Errorf("the TABLE statement for %s: %w", b.Table, err)
-	}
-	leaveOutForeignKeys(&outline, func(k change.ForeignKey) bool {
-		return slices.ContainsFunc(t.routes(k.Parent), func(parent route) bool { return !CanBeReferred(parent.Shape, k.ParentColumns) })
-	})
-	if len(outline.Columns) == len(b.Outline.Columns) && len(outline.ForeignKeys) == len(b.Outline.ForeignKeys) {
-		return r, nil
-	}
-	b.Outline, b.BeforeRows, b.AfterRows, b.AfterLoad = outline, nil, nil, nil
-	b.Parts = slices.DeleteFunc(b.Parts, func(p change.Part) bool { return p.Role == change.Owned })
-	body, err := json.Marshal(b)
-	if err != nil {
-		return nil, err
-	}
-	narrowed := *r
-	narrowed.Attrs = change.Attrs{}.With(change.AttrBody, body)
-	return &narrowed, nil
 }
