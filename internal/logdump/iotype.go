@@ -19,6 +19,7 @@ const (
 	ioTruncate        ioType = 100
 	ioUnifiedUpdate   ioType = 134 // an update with both rows
 	ioUnifiedPKUpdate ioType = 135 // one that changes the key
+	ioDDL             ioType = 160
 	ioMetadata        ioType = 170
 	ioMarker          ioType = 200
 	ioAbandon         ioType = 201
@@ -26,13 +27,14 @@ const (
 	ioLoadBegin       ioType = 203
 	ioLoadEnd         ioType = 204
 	ioLoadDone        ioType = 205
+	ioSequences       ioType = 206
 )
 
 var ioTypeNames = map[ioType]string{
 	ioDelete: "Delete", ioInsert: "Insert", ioFieldComp: "FieldComp", ioTruncate: "Truncate",
 	ioUnifiedUpdate: "GGSUnifiedUpdate", ioUnifiedPKUpdate: "GGSUnifiedPKUpdate", ioMetadata: "Metadata",
 	ioMarker: "Marker", ioAbandon: "Abandon", ioCreateTable: "CreateTable",
-	ioLoadBegin: "LoadBegin", ioLoadEnd: "LoadEnd", ioLoadDone: "LoadDone",
+	ioLoadBegin: "LoadBegin", ioLoadEnd: "LoadEnd", ioLoadDone: "LoadDone", ioDDL: "DDL", ioSequences: "Sequences",
 }
 
 func (t ioType) String() string { return ioTypeNames[t] }
@@ -41,6 +43,7 @@ var ioTypeOfOp = map[change.Op]ioType{
 	change.OpInsert: ioInsert, change.OpUpdate: ioFieldComp, change.OpDelete: ioDelete, change.OpTruncate: ioTruncate,
 	change.OpMarker: ioMarker, change.OpAbandon: ioAbandon, change.OpCreate: ioCreateTable,
 	change.OpLoadBegin: ioLoadBegin, change.OpLoadEnd: ioLoadEnd, change.OpLoadDone: ioLoadDone,
+	change.OpAlter: ioDDL, change.OpSequences: ioSequences,
 }
 
 // ioTypeOf is 0 for a frame that is neither a record nor a table's definition.
@@ -84,6 +87,11 @@ func tableOf(f *trail.Frame) (name change.TableName, known bool) {
 		var blueprint change.Blueprint
 		err := json.Unmarshal(f.Attrs.Get(change.AttrBody), &blueprint)
 		return blueprint.Table, err == nil
+	}
+	if f.Op == change.OpAlter {
+		if a, err := f.Alteration(); err == nil {
+			return a.Table, true
+		}
 	}
 	if f.Table == nil || f.Undefined != nil {
 		return name, false

@@ -57,6 +57,7 @@ type jsonRecord struct {
 	Serial     change.Serial `json:"serial,omitempty"`
 	XID        *change.XID   `json:"xid,omitempty"`
 	Loaded     bool          `json:"loaded,omitempty"`
+	Whole      bool          `json:"whole,omitempty"`
 	Before     []jsonColumn  `json:"before,omitempty"`
 	After      []jsonColumn  `json:"after,omitempty"`
 	UserTokens []jsonToken   `json:"user_tokens,omitempty"`
@@ -122,7 +123,7 @@ func newJSONRecord(in *file, f *trail.Frame) jsonRecord {
 	r := jsonRecord{
 		jsonPlace: jsonPlace{"record", f.At.RBA, f.Length},
 		Op:        f.Op.String(), IOType: ioTypeOf(f), TransInd: transIndOf(f), Time: jsonTime(f.Time),
-		Schema: name.Schema, Table: name.Name, CSN: in.csn(f), Serial: f.Serial, Loaded: f.Loaded,
+		Schema: name.Schema, Table: name.Name, CSN: in.csn(f), Serial: f.Serial, Loaded: f.Loaded, Whole: f.Attrs.Has(change.AttrWhole),
 		Before: jsonRow(f.Table, f.Before), After: jsonRow(f.Table, f.After),
 	}
 	if f.First {

@@ -63,9 +63,7 @@ func (d *display) frame(in *file, f *trail.Frame) error {
 		d.heading(in, f)
 		d.image("Before", f, f.Before)
 		d.image("After ", f, f.After)
-		if body := f.Attrs.Get(change.AttrBody); body != nil && d.columns > off {
-			d.line("Body: %s", d.quote(body))
-		}
+		d.body(f)
 		d.tokens(in, f)
 	}
 	return nil
@@ -185,6 +183,9 @@ func (d *display) tokens(in *file, f *trail.Frame) {
 	}
 	if f.Loaded {
 		plain("LOADED", "yes")
+	}
+	if f.Attrs.Has(change.AttrWhole) {
+		plain("WHOLE", "yes")
 	}
 }
 
