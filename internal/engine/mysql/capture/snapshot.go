@@ -12,7 +12,6 @@ import (
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/extract"
-	"strait/internal/retry"
 )
 
 // A reader is a connection that lanes take turns at.
@@ -21,6 +20,8 @@ type reader struct {
 	turn sync.Mutex
 	// unread counts the tables that it has yet to read. After the last, it gives up its view and its locks.
 	unread int
+	// ended is why the guard has ended it.
+	ended error
 }
 
 // snapshot implements extract.Snapshot.
@@ -32,6 +33,7 @@ type snapshot struct {
 	// holder keeps the tables without transactions locked until it has read them all.
 	holder *reader
 	held   []change.TableName
+	guard  *guard
 }
 
 func (s *Source) openReader(ctx context.Context, wait time.Duration) (*reader, error) {
@@ -43,8 +45,7 @@ func (s *Source) openReader(ctx context.Context, wait time.Duration) (*reader, e
 	return &reader{Conn: conn}, nil
 }
 
-// Snapshot locks no InnoDB table ahead of reading it. One that is truncated or rebuilt
-// meanwhile refuses the old view, and any other change to it stops the stream that follows.
+// Snapshot keeps no writer of an InnoDB table waiting, and DDL only for a moment.
 func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extract.Snapshot, err error) {
 	v := &snapshot{source: s}
 	defer func() {
@@ -54,11 +55,14 @@ func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extr
 	}()
 	s.loading = map[change.TableName]bool{}
 	var tables []*table
+	var guarded []change.TableName
 	for _, families := range lanes {
 		for _, f := range families {
 			t := find(s.state.Tables, f.Name)
 			if tables, s.loading[f.Name] = append(tables, t), true; !t.Transactional {
 				v.held = append(v.held, f.Name)
+			} else {
+				guarded = append(guarded, f.Name)
 			}
 		}
 		// Writers wait for the held tables, so those come first.
@@ -79,6 +83,9 @@ func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extr
 	horizon, err := awaitHorizon(ctx, s.conn)
 	if err != nil {
 		return nil, err
+	}
+	if v.guard, err = s.guardTables(ctx, guarded); err != nil {
+		return nil, fmt.Errorf("lock the tables' definitions for the load: %w", err)
 	}
 	at, err := v.align(ctx, tables)
 	// Drift also explains a table that could not be locked.
@@ -122,7 +129,9 @@ func (v *snapshot) letGo(ctx context.Context) error {
 func (v *snapshot) CSN() change.CSN { return v.csn }
 
 func (v *snapshot) Close() {
-	v.source.loading = nil
+	if v.source.loading = nil; v.guard != nil {
+		v.guard.close()
+	}
 	for _, r := range append(v.views, v.holder) {
 		if r != nil {
 			r.Close()
@@ -141,6 +150,13 @@ func (v *snapshot) Read(ctx context.Context, lane int, table *change.Table, emit
 	r := v.readerOf(lane, table.Name)
 	r.turn.Lock()
 	defer r.turn.Unlock()
+	if err := v.guard.claim(table.Name, r); err != nil {
+		return err
+	}
+	return v.guard.release(table.Name, r, v.read(ctx, r, table, emit))
+}
+
+func (v *snapshot) read(ctx context.Context, r *reader, table *change.Table, emit func(change.Row) error) error {
 	// Going back to a savepoint keeps the view. On MySQL it also gives up the table's
 	// metadata lock, behind which an ALTER, and then every writer, could queue.
 	before, after := []string{"SAVEPOINT before_table"}, []string{"ROLLBACK TO before_table"}
@@ -152,7 +168,7 @@ func (v *snapshot) Read(ctx context.Context, lane int, table *change.Table, emit
 	}
 	err := readRows(ctx, r.Conn, table.Columns, mydb.Ident, mydb.Qualified(table.Name), emit)
 	if mydb.Is(err, mydb.DefinitionChanged) {
-		return retry.Transient(fmt.Errorf("it was truncated or rebuilt after the load began: %w", err))
+		return fmt.Errorf("%w: it was truncated or rebuilt after the snapshot was taken", extract.ErrRedefined)
 	}
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,13 +13,13 @@ import (
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/extract"
-	"strait/internal/retry"
 )
 
 // snapshot implements extract.Snapshot, with a connection for each lane.
 type snapshot struct {
 	csn   change.CSN
 	lanes []*pgx.Conn
+	guard *guard
 }
 
 // Snapshot takes its view from a temporary slot, which is the only way to get
@@ -36,61 +37,68 @@ func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extr
 		return nil, fmt.Errorf("take a snapshot of the source: %w", err)
 	}
 	view := &snapshot{csn: change.CSN(row[1])}
-	for _, families := range lanes {
-		if err = s.openLane(ctx, view, row[2], families); err != nil {
-			break
-		}
+	for i := 0; i < len(lanes) && err == nil; i++ {
+		err = s.openLane(ctx, view, row[2])
 	}
-	// Definitions are checked once the locks keep them still. Drift also
-	// explains a table that could not be locked.
 	drift, driftErr := s.findDrift(ctx)
-	if err = cmp.Or(drift, err, driftErr); err != nil {
+	var watcher *pgx.Conn
+	if err = cmp.Or(drift, err, driftErr); err == nil {
+		watcher, err = s.server.Connect(ctx, s.state.settings())
+	}
+	if err != nil {
 		view.Close()
 		return nil, err
 	}
+	view.guard = newGuard(ctx, watcher, view.lanes)
 	return view, nil
 }
 
-// openLane imports the snapshot and locks the lane's tables at once. A lock taken
-// later could queue behind DDL that waits for another lane.
-func (s *Source) openLane(ctx context.Context, view *snapshot, exported string, families []extract.Family) error {
+func (s *Source) openLane(ctx context.Context, view *snapshot, exported string) error {
 	settings := s.state.settings()
-	settings["lock_timeout"] = "5s"
+	settings["lock_timeout"] = "2s"
 	conn, err := s.server.Connect(ctx, settings)
 	if err != nil {
 		return err
 	}
 	view.lanes = append(view.lanes, conn)
-	var names []string
-	for _, f := range families {
-		for _, t := range f.Tables {
-			names = append(names, pgdb.Qualified(t.Name))
-		}
+	return pgdb.Run(ctx, conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "+pgdb.Literal(exported)+"; SAVEPOINT unlocked")
+}
+
+// whileLocked holds a table's lock only for as long as it is read, so that DDL on the others need not wait.
+func (v *snapshot) whileLocked(ctx context.Context, lane *pgx.Conn, table change.TableName, read func() error) error {
+	const lockTimeout, noTable, noSchema = "55P03", "42P01", "3F000"
+	err := pgdb.Run(ctx, lane, "LOCK ONLY "+pgdb.Qualified(table)+" IN ACCESS SHARE MODE")
+	if pgdb.Is(err, lockTimeout, noTable, noSchema) {
+		err = fmt.Errorf("%w: it is locked by another session, or is gone", extract.ErrRedefined)
+	} else if err == nil {
+		err = v.guard.checkUnchanged(ctx, lane, table)
 	}
-	err = pgdb.Run(ctx, conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "+pgdb.Literal(exported)+
-		"; LOCK ONLY "+strings.Join(names, ", ONLY ")+" IN ACCESS SHARE MODE")
-	if err != nil {
-		return fmt.Errorf("lock the source's tables for the load: %w", err)
+	if err == nil {
+		err = read()
 	}
-	// A table rewritten since the snapshot would read as empty.
-	rewritten, err := pgdb.Value[[]string](ctx, conn, `SELECT ARRAY(SELECT oid::regclass::text FROM pg_class
-		WHERE oid = ANY($1::text[]::regclass[]) AND relfilenode <> pg_relation_filenode(oid))`, names)
-	if err == nil && len(rewritten) > 0 {
-		err = retry.Transient(fmt.Errorf("table %s was truncated or rewritten just as the load began", rewritten[0]))
+	if err == nil || errors.Is(err, extract.ErrRedefined) {
+		err = cmp.Or(pgdb.Run(ctx, lane, "ROLLBACK TO unlocked"), err)
 	}
-	return err
+	return v.guard.explain(lane, err)
 }
 
 func (v *snapshot) CSN() change.CSN { return v.csn }
 
 func (v *snapshot) Close() {
+	if v.guard != nil {
+		v.guard.stop()
+	}
 	for _, conn := range v.lanes {
 		pgdb.Close(conn)
 	}
 }
 
-// Read uses a query, not COPY: its values come with lengths and need no unescaping.
 func (v *snapshot) Read(ctx context.Context, lane int, table *change.Table, emit func(change.Row) error) error {
+	return v.whileLocked(ctx, v.lanes[lane], table.Name, func() error { return v.readAll(ctx, lane, table, emit) })
+}
+
+// readAll uses a query, not COPY: its values come with lengths and need no unescaping.
+func (v *snapshot) readAll(ctx context.Context, lane int, table *change.Table, emit func(change.Row) error) error {
 	columns := make([]string, len(table.Columns))
 	for i, c := range table.Columns {
 		columns[i] = pgdb.Ident(c.Name)
