@@ -33,6 +33,8 @@ type Config struct {
 	// DDL follows changes to the tables' definitions. Those that DDLRules do not take are marked Excluded.
 	DDL      bool
 	DDLRules mapping.DDLRules
+	// Sequences are the SEQUENCE statements.
+	Sequences []mapping.Pattern
 	// GetReplicates captures the transactions of Replicats too. Any that changes one of FilterTables is left out.
 	GetReplicates bool
 	FilterTables  []mapping.Pattern
@@ -63,6 +65,7 @@ type Extract struct {
 	side                 atomic.Pointer[trail.Writer]
 	rollSoon, passedSkip atomic.Bool
 	echoNoted            sync.Once
+	deniedSequences      sync.Map // those warned of
 	filterTables         []change.TableName
 	// behind says that a load must wait for the stream to reach the catalog's definitions.
 	behind bool
@@ -192,9 +195,12 @@ func (x *Extract) work(ctx context.Context, source Source) error {
 }
 
 // capture streams, with markers, until ctx ends.
-func (x *Extract) capture(ctx context.Context, source Source, from change.CSN, s *sink) error {
+func (x *Extract) capture(ctx context.Context, source Source, from change.CSN, s *sink) (err error) {
+	if s.counters, err = x.followCounters(ctx, source, s.out); err != nil {
+		return err
+	}
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return x.markers.emit(ctx, source, x.keepState) })
+	tasks.Go(func() error { return x.markers.emit(ctx, source, x.keepState, s.counters) })
 	tasks.Go(func() error { return source.Stream(ctx, from, "", s) })
 	return tasks.Wait()
 }

@@ -21,6 +21,7 @@ type markers struct {
 
 	mu      sync.Mutex
 	sent    int
+	awaited int
 	latest  seenMarker // in the trail
 	synced  seenMarker // durable
 	changed chan struct{}
@@ -40,13 +41,13 @@ func newMarkers() *markers {
 
 // emit sends tokens until ctx ends. It starts with one, in case the last
 // connection took a requested token with it.
-func (m *markers) emit(ctx context.Context, source Source, keepState func(Source) error) error {
+func (m *markers) emit(ctx context.Context, source Source, keepState func(Source) error, counters *counters) error {
 	tick := time.NewTicker(control.Heartbeat)
 	defer tick.Stop()
 	for {
 		m.mu.Lock()
 		m.sent++
-		token := m.run + strconv.Itoa(m.sent)
+		number, awaited := m.sent, m.awaited > m.synced.number
 		m.mu.Unlock()
 		// Inspecting first keeps a marker from vouching for a source that has
 		// changed in a way that its log does not show.
@@ -54,7 +55,10 @@ func (m *markers) emit(ctx context.Context, source Source, keepState func(Source
 			return err
 		}
 		m.noteDefinitions(source.Families())
-		if err := source.Mark(ctx, token); err != nil {
+		if err := counters.prepare(ctx, number, awaited); err != nil {
+			return err
+		}
+		if err := source.Mark(ctx, m.run+strconv.Itoa(number)); err != nil {
 			return err
 		}
 		select {
@@ -125,6 +129,7 @@ func (m *markers) durable(serial change.Serial) {
 func (m *markers) await(ctx context.Context) (change.Serial, error) {
 	m.mu.Lock()
 	number := m.sent + 1
+	m.awaited = number
 	m.mu.Unlock()
 	select {
 	case m.wanted <- struct{}{}:

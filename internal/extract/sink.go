@@ -17,6 +17,7 @@ type sink struct {
 	skipBefore change.Timestamp
 	schema     string // the source's default
 	spools     *spool.Dir
+	counters   *counters
 	// marked, if set, is told of each marker that has been committed.
 	marked func(token string)
 
@@ -67,6 +68,7 @@ func (s *sink) Append(r *change.Record, xid change.XID) error {
 
 // alter keeps even a change that no target is to make, since the roster follows from the trail.
 func (s *sink) alter(r *change.Record, xid change.XID) error {
+	s.counters.redefined()
 	a, err := r.Alteration()
 	switch {
 	case err != nil || slices.Contains(s.filterTables, a.Table):
@@ -90,6 +92,9 @@ func (s *sink) Marker(token string, time change.Timestamp) error {
 		s.writer.RollSoon()
 	}
 	s.token = token
+	if err := s.appendCounters(token, time); err != nil {
+		return err
+	}
 	for _, table := range s.markers.takeNews() {
 		if err := s.Append(&change.Record{Op: change.OpMarker, Time: time, Table: table}, 0); err != nil {
 			return err

@@ -19,6 +19,7 @@ type State = json.RawMessage
 // A Source is a connection to a database whose log is read. Errors that a new
 // connection may cure are marked with retry.Transient.
 type Source interface {
+	Sequencer
 	Database() change.Database
 	// Widen reads the definitions afresh, and captures whichever of the tables it
 	// safely can, so that their changes are kept until Select has the last word.

@@ -102,12 +102,13 @@ func (r *run) newPump() (*pump.Pump, error) {
 	}
 	if !config.Beside {
 		config.Filter = func(source change.Database, ahead pump.Lookahead) (pump.Filter, error) {
-			if r.Params.Extract.Rules.Plain() { // then it may relay an engine that this version does not know
-				return pump.Tables(r.Params.Extract.Tables, source), nil
+			p := r.Params.Extract
+			if p.Rules.Plain() { // then it may relay an engine that this version does not know
+				return pump.Sequences(pump.Tables(p.Tables, source), p.Sequences, p.Tables, source), nil
 			}
 			dialect, err := engine.Dialect(source)
 			site := transform.Site{Source: source, Dialect: dialect, Group: r.Name, Env: r.Params.Process.Env}
-			return pump.Shaped(r.Params.Extract.Rules, r.Params.Extract.Tables, site, ahead), err
+			return pump.Sequences(pump.Shaped(p.Rules, p.Tables, site, ahead), p.Sequences, p.Tables, source), err
 		}
 	}
 	return pump.New(config)

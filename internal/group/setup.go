@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 
 	"strait/internal/adapt"
 	"strait/internal/control"
@@ -75,7 +76,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 		return nil, err
 	}
 	p := s.Params.Replicat
-	rules := &neutral.Rulebook{Rules: p.Unfit}
+	rules, warned := &neutral.Rulebook{Rules: p.Unfit}, new(sync.Map)
 	config := replicat.Config{
 		Group: s.Name, Trail: s.input(checkpoint.Trail), Checkpoint: s.ReplicatCheckpoint(),
 		Maps: p.Maps, Tuning: p.Tuning, Task: checkpoint.Task, CompareCSN: engine.CompareCSN, Log: log, Monitor: monitor,
@@ -92,7 +93,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 			if err != nil {
 				return nil, err
 			}
-			return adapt.Wrap(target, adapt.Options{Dialect: engine.Dialect, Maps: p.Maps, CreateTables: p.CreateTables, DDL: s.Params.Process.DDLRules, Rules: rules, Log: log}), nil
+			return adapt.Wrap(target, adapt.Options{Dialect: engine.Dialect, Maps: p.Maps, CreateTables: p.CreateTables, DDL: s.Params.Process.DDLRules, Rules: rules, Warned: warned, Log: log}), nil
 		},
 	}
 	return replicat.New(config)

@@ -55,7 +55,7 @@ func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 		Tables: r.Params.Extract.Tables, InitialLoad: r.Params.Extract.InitialLoad, SpoolDir: r.Home.Path("dirtmp"),
 		Rules: r.Params.Extract.Rules, Dialect: engine.Dialect, Env: r.Params.Process.Env,
 		DDL: r.Params.Process.DDL, DDLRules: r.Params.Process.DDLRules,
-		GetReplicates: r.Params.Extract.GetReplicates, FilterTables: r.Params.Extract.FilterTables,
+		Sequences: r.Params.Extract.Sequences, GetReplicates: r.Params.Extract.GetReplicates, FilterTables: r.Params.Extract.FilterTables,
 		Connect: func(ctx context.Context, state extract.State) (extract.Source, error) {
 			// Resolving it each time lets a reconnection use a changed password.
 			source, err := r.Endpoint(ctx)

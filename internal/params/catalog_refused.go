@@ -9,8 +9,6 @@ var refusedParameters = []parameter{
 	{names: "UPDATEINSERTS", text: "This version turns no insert into an update. To overwrite rows that are there already, use HANDLECOLLISIONS."},
 	{names: "DDLOPTIONS DDLERROR DDLSUBST",
 		text: "This version derives its own statements, logs each, and stops if one fails. Leave changes out with DDL's EXCLUDE, or one with SKIPTRANSACTION."},
-	{names: "SEQUENCE", semicolon: true,
-		text: "This version does not replicate sequences. Set them on the target before applications move to it."},
 	{names: "DEFSFILE",
 		text: "This version has no DEFGEN, as the trail carries each table's definition. No definitions file is needed."},
 	{names: "CUSEREXIT SQLEXEC",

@@ -80,6 +80,8 @@ type ReportCount struct {
 type Extract struct {
 	Tables mapping.Selection
 	Rules  mapping.TableRules // one for each of Tables.Include
+	// Sequences are the patterns of SEQUENCE.
+	Sequences []mapping.Pattern
 	// InitialLoad copies a table's rows when the group first captures it.
 	InitialLoad bool
 	// GetReplicates captures the transactions of Replicats too. Any that changes one of FilterTables is left out.

@@ -4,6 +4,7 @@ package preflight
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +51,17 @@ func (r *Report) LeaveOut(kind, name string) {
 		}
 	}
 	r.LeftOut = append(r.LeftOut, Omission{kind, []string{name}})
+}
+
+// These kinds are left out unless sequences are followed.
+const (
+	SequenceValues = "values that sequences reach after they are created"
+	LoneSequences  = "free-standing sequences"
+)
+
+// Carry takes back that objects of a kind will not be copied.
+func (r *Report) Carry(kind string) {
+	r.LeftOut = slices.DeleteFunc(r.LeftOut, func(o Omission) bool { return o.Kind == kind })
 }
 
 // Err lists the problems with their fixes, or is nil when there are none.

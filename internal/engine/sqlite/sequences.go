@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
-	"strings"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -24,9 +22,6 @@ func (t *Target) Advance(ctx context.Context, places []*adapt.Place) error {
 	}
 	return nil
 }
-
-// sqlWords splits a definition so that a keyword is not found in a name, a text or a comment.
-var sqlWords = regexp.MustCompile("(?s)'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^]]*]|--[^\n]*|/\\*.*?\\*/|[\\w$[:^ascii:]]+")
 
 // advance has nothing to do for a key without AUTOINCREMENT, which goes on from the table's highest.
 func (t *Target) advance(ctx context.Context, p *adapt.Place) error {
@@ -46,7 +41,7 @@ func (t *Target) advance(ctx context.Context, p *adapt.Place) error {
 		return nil
 	}
 	definition, err := value[string](ctx, t.conn, `SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ?`, r.name)
-	if !slices.ContainsFunc(sqlWords.FindAllString(definition, -1), func(word string) bool { return strings.EqualFold(word, "AUTOINCREMENT") }) {
+	if err != nil || !hasAutoincrement(tokenize(definition)) {
 		return err
 	}
 	last := new(big.Int).Sub(goal, big.NewInt(1)).Int64()
@@ -54,4 +49,10 @@ func (t *Target) advance(ctx context.Context, p *adapt.Place) error {
 		return err
 	}
 	return t.run(ctx, `INSERT INTO sqlite_sequence VALUES (?, ?)`, r.name, last)
+}
+
+func hasAutoincrement(p phrase) bool {
+	return slices.ContainsFunc(p, func(t token) bool {
+		return t.is("autoincrement") || t.isGroup() && hasAutoincrement(tokenize(t.text[1:len(t.text)-1]))
+	})
 }

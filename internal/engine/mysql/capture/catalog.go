@@ -9,6 +9,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/mapping"
+	"strait/internal/preflight"
 )
 
 var systemDatabases = []string{"information_schema", "mysql", "performance_schema", "sys"}
@@ -86,7 +87,7 @@ func leftOutAs(t mydb.Table) string {
 	case t.Kind == mydb.View:
 		return "views"
 	case t.Kind == mydb.Sequence:
-		return "sequences"
+		return preflight.LoneSequences
 	case slices.Contains(borrowingEngines, strings.ToUpper(t.Engine)):
 		return "tables whose engine keeps no rows of its own"
 	}

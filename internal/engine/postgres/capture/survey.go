@@ -253,7 +253,7 @@ func (s *surveyor) listLeftOut(ctx context.Context) error {
 	found, err := pgdb.Rows[struct{ Kind, Name string }](ctx, s.conn, `
 		WITH captured AS (SELECT oid, relnamespace, relacl, relispartition, coalesce(pg_partition_root(oid)::oid, oid) AS root FROM pg_class WHERE oid = ANY($1)),
 		extension AS (SELECT objid FROM pg_depend WHERE deptype = 'e')
-		SELECT CASE relkind WHEN 'v' THEN 'views' WHEN 'm' THEN 'materialized views' WHEN 'S' THEN 'sequences that no table uses'
+		SELECT CASE relkind WHEN 'v' THEN 'views' WHEN 'm' THEN 'materialized views' WHEN 'S' THEN $2::text
 				ELSE 'partitioned tables without partitions' END, c.oid::regclass::text
 			FROM pg_class c WHERE relnamespace IN (SELECT relnamespace FROM captured) AND c.oid NOT IN (TABLE extension) AND (
 				relkind IN ('v', 'm')
@@ -270,12 +270,12 @@ func (s *surveyor) listLeftOut(ctx context.Context) error {
 			WHERE contypid <> 0 AND NOT convalidated AND (connamespace IN (SELECT relnamespace FROM captured)
 				OR contypid IN (SELECT atttypid FROM pg_attribute JOIN captured c ON c.oid = attrelid))
 		UNION SELECT 'large objects', count(*)::text FROM pg_largeobject_metadata HAVING count(*) > 0
-		UNION SELECT 'values that sequences reach after they are created', objid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+		UNION SELECT $3::text, objid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = objid
 			WHERE classid = 'pg_class'::regclass AND refobjid IN (SELECT root FROM captured)
-		UNION SELECT 'values that sequences reach after they are created', refobjid::regclass::text
+		UNION SELECT $3, refobjid::regclass::text
 			FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid JOIN pg_sequence ON seqrelid = refobjid
 			WHERE adrelid IN (SELECT root FROM captured)
-		ORDER BY 1, 2`, s.state.oids())
+		ORDER BY 1, 2`, s.state.oids(), preflight.LoneSequences, preflight.SequenceValues)
 	for _, f := range found {
 		s.report.LeaveOut(f.Kind, f.Name)
 	}
