@@ -7,9 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// definitions yields one line for each column, constraint, index and partition. PostgreSQL 18 lists NOT NULL among
+// DefinitionsQuery yields one line for each column, constraint, index and partition. PostgreSQL 18 lists NOT NULL among
 // the constraints too, under a generated name; the column's line covers it.
-const definitions = `WITH t AS (` + userTables + `)
+const DefinitionsQuery = `WITH t AS (` + userTables + `)
 	SELECT concat_ws(' ', t.name, 'column', row_number() OVER (PARTITION BY t.oid ORDER BY attnum), attname,
 		format_type(atttypid, atttypmod), 'COLLATE ' || nullif(attcollation, 0)::regcollation::text,
 		CASE WHEN attnotnull THEN 'NOT NULL' END, 'DEFAULT ' || pg_get_expr(adbin, adrelid),
@@ -32,7 +32,7 @@ const definitions = `WITH t AS (` + userTables + `)
 // It returns "" if they are equal, or else a description for people.
 func DiffDefinitions(ctx context.Context, source, target *pgx.Conn) (diff string, err error) {
 	err = inSnapshots(ctx, source, target, func(source, target pgx.Tx) error {
-		onSource, onTarget, err := onBoth(ctx, source, target, definitions)
+		onSource, onTarget, err := onBoth(ctx, source, target, DefinitionsQuery)
 		diff = DiffMultisets("definitions", onSource, onTarget)
 		return err
 	})

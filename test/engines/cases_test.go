@@ -34,10 +34,11 @@ func readCase(t *testing.T, path string, source engine) sqlCase {
 	if !found {
 		t.Fatalf(`%s has no line "-- changes"`, path)
 	}
-	split := func(script string) []string {
-		return strings.Split(strings.TrimSuffix(strings.TrimSpace(commentLine.ReplaceAllString(script+"\n", "")), ";"), ";\n")
-	}
-	return sqlCase{split(schema), split(changes)}
+	return sqlCase{splitStatements(schema), splitStatements(changes)}
+}
+
+func splitStatements(script string) []string {
+	return strings.Split(strings.TrimSuffix(strings.TrimSpace(commentLine.ReplaceAllString(script+"\n", "")), ";"), ";\n")
 }
 
 // portableCases hold no value that another engine would refuse.
