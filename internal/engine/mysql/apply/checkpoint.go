@@ -147,6 +147,9 @@ func (t *Target) Commit(ctx context.Context, from, to trail.Commit) error {
 	if err := t.unpark(ctx, false); err != nil {
 		return err
 	}
+	if err := t.closeJobs(ctx, from, to); err != nil {
+		return err
+	}
 	err := t.run(ctx, fmt.Sprintf("UPDATE %s SET `serial` = %d, csn = %s, source_time = '%s', seqno = %d, rba = %d, records_beyond = %d, "+
 		"updated_at = UTC_TIMESTAMP(6)%s AND epoch = %d AND `serial` = %d AND records_beyond = %d;"+
 		"SET @strait_holds_checkpoint = (SELECT 1 UNION ALL SELECT 0 FROM DUAL WHERE ROW_COUNT() <> 1); COMMIT",

@@ -46,13 +46,7 @@ func draftNative(b *change.Blueprint, name change.TableName, places func(change.
 	if !strings.HasPrefix(create.Tail, " ENGINE=InnoDB") {
 		d.options, d.leftOut = asInnoDB(create.Tail), append(d.leftOut, "storage engine, as only InnoDB commits rows together with the checkpoint")
 	}
-	// A constraint's name must be unique in its database, where the source's table may be too.
-	rename := func(constraint string) string {
-		if name.Name == b.Table.Name {
-			return constraint
-		}
-		return fitName(name.Name+"_"+strings.TrimPrefix(constraint, b.Table.Name+"_"), "")
-	}
+	rename := func(constraint string) string { return constraintName(constraint, b.Table, name) }
 	var items []string
 	for _, item := range create.Items {
 		switch parts := constraintItem.FindStringSubmatch(item); {
@@ -62,13 +56,25 @@ func draftNative(b *change.Blueprint, name change.TableName, places func(change.
 			constraint, _ := mydb.Unquote(parts[1])
 			items = append(items, "CONSTRAINT "+mydb.Ident(rename(constraint))+" CHECK"+parts[3])
 		default:
-			key := laterKey{keys[0], item[strings.LastIndexByte(item, ')')+1:]}
+			key := laterKey{ForeignKey: keys[0], Actions: actionsOf(item)}
 			keys, key.Name = keys[1:], rename(key.Name)
 			d.refer(key, places(key.Parent))
 		}
 	}
 	d.divide(items)
 	return d, nil
+}
+
+// constraintName keeps a name unique in its database, where the source's table may be too.
+func constraintName(constraint string, source, target change.TableName) string {
+	if target.Name == source.Name {
+		return constraint
+	}
+	return fitName(target.Name+"_"+strings.TrimPrefix(constraint, source.Name+"_"), "")
+}
+
+func actionsOf(foreignKey string) string {
+	return foreignKey[strings.LastIndexByte(foreignKey, ')')+1:]
 }
 
 func asInnoDB(options string) string {
@@ -88,7 +94,7 @@ func (d *draft) refer(key laterKey, parents []change.TableName) {
 	if placed, leftOut := adapt.PlaceForeignKey(key.ForeignKey, d.name, parents); leftOut != "" {
 		d.leftOut = append(d.leftOut, leftOut)
 	} else {
-		d.later.ForeignKeys = append(d.later.ForeignKeys, laterKey{placed, key.Actions})
+		d.later.ForeignKeys = append(d.later.ForeignKeys, laterKey{ForeignKey: placed, Actions: key.Actions})
 	}
 }
 

@@ -32,8 +32,13 @@ type outliner struct {
 
 // draftOutline designs a table for a source of another engine or flavour.
 func (r repertoire) draftOutline(o change.Outline, source change.Database) (*draft, error) {
+	t, err := r.design(o, source)
+	return t.draft, err
+}
+
+func (r repertoire) design(o change.Outline, source change.Database) (outliner, error) {
 	if err := checkNames(o); err != nil {
-		return nil, err
+		return outliner{}, err
 	}
 	keys := [][]string{o.PrimaryKey}
 	for _, index := range o.Indexes {
@@ -56,14 +61,14 @@ func (r repertoire) draftOutline(o change.Outline, source change.Database) (*dra
 	}
 	t.divide(append(items, t.defineIndexes(o.Indexes)...))
 	for _, key := range o.ForeignKeys {
-		t.later.ForeignKeys = append(t.later.ForeignKeys, laterKey{key, t.action(key, "DELETE", key.OnDelete) + t.action(key, "UPDATE", key.OnUpdate)})
+		t.later.ForeignKeys = append(t.later.ForeignKeys, t.withActions(key))
 		if speaksDialect(source) && cmp.Or(key.OnDelete, key.OnUpdate) != "" {
 			for _, c := range t.named(key.Columns) {
 				t.cautions = append(t.cautions, adapt.CascadeWarnings(o.Name, c.Column, mydb.EqualityOf(c.collation))...)
 			}
 		}
 	}
-	return t.draft, nil
+	return t, nil
 }
 
 func checkNames(o change.Outline) error {
@@ -160,24 +165,17 @@ func (t outliner) fitRow() {
 func (t outliner) defineColumns() (items []string) {
 	numbered := false
 	for _, c := range t.columns {
-		item := mydb.Ident(c.Name) + " " + c.sqlType()
-		if c.charset != "" {
-			item += " CHARACTER SET " + c.charset + " COLLATE " + c.collation
-		}
-		if c.NotNull {
-			item += " NOT NULL"
-		}
 		switch value := c.defaultValue(); {
 		case isNumber([]byte(c.NextValue)) && c.NotNull && !numbered && c.Type.Kind == change.Integer && c.width == 0:
-			if item, numbered = item+" AUTO_INCREMENT", true; c.NextValue[0] != '-' {
+			if c.fills, numbered = numbering, true; c.NextValue[0] != '-' {
 				t.options += " AUTO_INCREMENT = " + c.NextValue
 			}
 		case value != "":
-			item += " DEFAULT " + value
+			c.fills = " DEFAULT " + value
 		case c.NextValue != "" || c.Default != nil || c.DefaultNow:
 			t.leftOut = append(t.leftOut, "default of column "+c.Name)
 		}
-		items = append(items, item)
+		items = append(items, c.definition())
 	}
 	return items
 }
@@ -211,9 +209,13 @@ func (t outliner) defineIndexes(indexes []change.Index) (items []string) {
 	return items
 }
 
-func (t outliner) action(key change.ForeignKey, event string, action change.Action) string {
+func (d *draft) withActions(key change.ForeignKey) laterKey {
+	return laterKey{ForeignKey: key, Actions: d.action(key, "DELETE", key.OnDelete) + d.action(key, "UPDATE", key.OnUpdate)}
+}
+
+func (d *draft) action(key change.ForeignKey, event string, action change.Action) string {
 	if action == change.SetDefault {
-		t.leftOut = append(t.leftOut, fmt.Sprintf("ON %s SET DEFAULT of foreign key %s", event, key.Name))
+		d.leftOut = append(d.leftOut, fmt.Sprintf("ON %s SET DEFAULT of foreign key %s", event, key.Name))
 	}
 	if action == "" || action == change.SetDefault {
 		return ""

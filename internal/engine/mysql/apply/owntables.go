@@ -13,7 +13,7 @@ import (
 
 // ownTables are a checkpoint table and its companions. Each of their rows
 // belongs to one group reading one trail.
-type ownTables struct{ checkpoint, loaded, pending, signatures ownTable }
+type ownTables struct{ checkpoint, loaded, pending, intents, signatures ownTable }
 
 // An ownTable is known by its comment, so that a user's table is never taken for it.
 type ownTable struct {
@@ -47,6 +47,9 @@ func ownTablesAt(name change.TableName, database string) (ownTables, error) {
 			"mapped_as text NOT NULL, loaded boolean NOT NULL DEFAULT 0, PRIMARY KEY (group_name, trail_id, table_schema, table_name)"},
 		pending: ownTable{companion("_pending"), mydb.OwnComment + "indexes and foreign keys that wait for the end of a load", owner + table +
 			"additions longtext NOT NULL, has_rows boolean NOT NULL DEFAULT 0, PRIMARY KEY (group_name, trail_id, table_schema, table_name)"},
+		intents: ownTable{companion("_intents"), mydb.OwnComment + "the steps of a schema change that is under way", owner +
+			"`serial` bigint unsigned NOT NULL, records_beyond bigint NOT NULL, step varchar(64) NOT NULL, intent longtext NOT NULL, " +
+			"done boolean NOT NULL, PRIMARY KEY (group_name, trail_id, `serial`, records_beyond, step)"},
 		signatures: ownTable{signatures, mydb.OwnComment + "always empty; a change to it tells Extract that the transaction is a Replicat's", owner +
 			"connection bigint unsigned NOT NULL, PRIMARY KEY (group_name, trail_id, connection)"},
 	}, cmp.Or(checkName("database", name.Schema), checkName("table", name.Name))
@@ -54,7 +57,7 @@ func ownTablesAt(name change.TableName, database string) (ownTables, error) {
 
 // all has the checkpoint table last, so that it is the last to be dropped.
 func (o ownTables) all() []ownTable {
-	return []ownTable{o.loaded, o.pending, o.signatures, o.checkpoint}
+	return []ownTable{o.loaded, o.pending, o.intents, o.signatures, o.checkpoint}
 }
 
 // hasOwnTable fails if something else has the table's name.
@@ -77,7 +80,7 @@ func (t *Target) createOwnTables(ctx context.Context) error {
 		if exists, err := t.hasOwnTable(ctx, o); err != nil {
 			return err
 		} else if !exists {
-			missing = append(missing, fmt.Sprintf("CREATE TABLE %s (%s) %s COLLATE = utf8mb4_bin COMMENT = %s", o.sql(), o.columns, tableOptions, mydb.Literal(o.comment)))
+			missing = append(missing, applied+fmt.Sprintf("CREATE TABLE %s (%s) %s COLLATE = utf8mb4_bin COMMENT = %s", o.sql(), o.columns, tableOptions, mydb.Literal(o.comment)))
 		}
 	}
 	if len(missing) == 0 {
@@ -100,7 +103,7 @@ func (t *Target) dropOwnTables(ctx context.Context) error {
 	for _, o := range t.own.all() {
 		exists, err := t.hasOwnTable(ctx, o)
 		if exists {
-			err = t.run(ctx, "DROP TABLE "+o.sql())
+			err = t.define(ctx, "DROP TABLE "+o.sql())
 		}
 		if err != nil {
 			return err

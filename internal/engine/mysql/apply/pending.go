@@ -30,6 +30,8 @@ type laterIndex struct {
 type laterKey struct {
 	change.ForeignKey
 	Actions string `json:"actions"` // ON DELETE CASCADE
+	// Waits says that the key waits for no load, but for its tables to suit each other.
+	Waits bool `json:"waits,omitempty"`
 }
 
 type pendingTable struct {
@@ -66,13 +68,23 @@ func (t *Target) readPending(ctx context.Context, where string) ([]pendingTable,
 	return tables, err
 }
 
-// addIndexes adds those that the table does not have yet, in one pass over its rows.
-func (t *Target) addIndexes(ctx context.Context, p pendingTable) error {
-	if len(p.Indexes) == 0 {
-		return nil
+// pendingOn returns what a table is waiting for, which may be nothing.
+func (t *Target) pendingOn(ctx context.Context, table change.TableName) (additions, error) {
+	tables, err := t.readPending(ctx, t.about(table))
+	if len(tables) == 0 {
+		return additions{}, err
 	}
-	return t.alter(ctx, p.name, func() error {
-		present, err := mydb.Indexes(ctx, t.conn, p.name)
+	return tables[0].additions, err
+}
+
+// addIndexes adds those that the table does not have yet, in one pass over its rows.
+func (t *Target) addIndexes(ctx context.Context, table change.TableName) error {
+	return t.alter(ctx, table, func() error {
+		p, err := t.pendingOn(ctx, table)
+		if len(p.Indexes) == 0 {
+			return err
+		}
+		present, err := mydb.Indexes(ctx, t.conn, table)
 		var clauses []string
 		for _, index := range p.Indexes {
 			if !slices.ContainsFunc(present, func(x mydb.Index) bool { return strings.EqualFold(x.Name, index.Name) }) {
@@ -80,12 +92,12 @@ func (t *Target) addIndexes(ctx context.Context, p pendingTable) error {
 			}
 		}
 		if err == nil && len(clauses) > 0 {
-			err = t.run(ctx, "ALTER TABLE "+mydb.Qualified(p.name)+" "+strings.Join(clauses, ", "))
+			err = t.define(ctx, "ALTER TABLE "+mydb.Qualified(table)+" "+strings.Join(clauses, ", "))
 		}
 		if err != nil {
-			return fmt.Errorf("add indexes to table %s: %w", p.name, err)
+			return fmt.Errorf("add indexes to table %s: %w", table, err)
 		}
-		return t.postpone(ctx, p.name, additions{ForeignKeys: p.ForeignKeys})
+		return t.postpone(ctx, table, additions{ForeignKeys: p.ForeignKeys})
 	})
 }
 
@@ -104,7 +116,7 @@ func (t *Target) Build(ctx context.Context) (found bool, err error) {
 			return false, err
 		} else if taken {
 			t.ForgetCatalog()
-			return true, cmp.Or(t.addIndexes(ctx, p), t.run(ctx, unlock(p.name)))
+			return true, cmp.Or(t.addIndexes(ctx, p.name), t.run(ctx, unlock(p.name)))
 		}
 	}
 	return false, t.run(ctx, "COMMIT")
@@ -116,26 +128,42 @@ func (t *Target) finishPending(ctx context.Context) error {
 		return err
 	}
 	for _, p := range tables { // a foreign key needs its parent's index
-		if err := t.addIndexes(ctx, p); err != nil && !mydb.Is(err, mydb.NoSuchTable) {
+		if len(p.Indexes) == 0 {
+			continue
+		}
+		if err := t.addIndexes(ctx, p.name); err != nil && !mydb.Is(err, mydb.NoSuchTable) {
 			return err
 		}
 	}
 	for _, p := range tables {
-		err := t.alter(ctx, p.name, func() error {
-			for _, key := range p.ForeignKeys {
-				if err := t.addForeignKey(ctx, p.name, key); errors.Is(err, errNoTable) || mydb.Is(err, unsuitable...) {
-					t.log.Warn(event.Schema, "Left out foreign key %s of table %s, which refers to %s: %v.", key.Name, p.name, key.Parent, err)
-				} else if err != nil {
-					return fmt.Errorf("add foreign key %s to table %s: %w", key.Name, p.name, err)
-				}
-			}
-			return t.postpone(ctx, p.name, additions{})
-		})
-		if err != nil {
+		if err := t.addForeignKeys(ctx, p.name, func(laterKey) bool { return true }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addForeignKeys adds those of a table's pending keys that are due. One that the server refuses goes on waiting.
+func (t *Target) addForeignKeys(ctx context.Context, table change.TableName, due func(laterKey) bool) error {
+	return t.alter(ctx, table, func() error {
+		p, err := t.pendingOn(ctx, table)
+		if err != nil {
+			return err
+		}
+		var left []laterKey
+		for _, key := range p.ForeignKeys {
+			if !due(key) {
+				left = append(left, key)
+			} else if err := t.addForeignKey(ctx, table, key); errors.Is(err, errNoTable) || mydb.Is(err, unsuitable...) {
+				t.log.Warn(event.Schema, "Left out foreign key %s of table %s, which refers to %s, until a change to either table allows it: %v.", key.Name, table, key.Parent, err)
+				key.Waits = true
+				left = append(left, key)
+			} else if err != nil {
+				return fmt.Errorf("add foreign key %s to table %s: %w", key.Name, table, err)
+			}
+		}
+		return t.postpone(ctx, table, additions{p.Indexes, left})
+	})
 }
 
 // unsuitable are the errors of a foreign key that its tables cannot have: they lack an index or a
@@ -163,7 +191,7 @@ func (t *Target) addForeignKey(ctx context.Context, table change.TableName, key 
 			name = candidate
 		}
 	}
-	return t.run(ctx, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY %s REFERENCES %s %s%s",
+	return t.define(ctx, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY %s REFERENCES %s %s%s",
 		mydb.Qualified(table), mydb.Ident(name), identList(key.Columns), mydb.Qualified(parent.Name), identList(key.ParentColumns), key.Actions))
 }
 
@@ -171,9 +199,11 @@ func (t *Target) addForeignKey(ctx context.Context, table change.TableName, key 
 // later sync would use them as they are.
 func (t *Target) warnUnfinished(ctx context.Context) error {
 	tables, err := t.readPending(ctx, t.mine())
-	names := make([]string, len(tables))
-	for i, p := range tables {
-		names[i] = mydb.Qualified(p.name)
+	var names []string
+	for _, p := range tables {
+		if len(p.Indexes) > 0 || slices.ContainsFunc(p.ForeignKeys, func(key laterKey) bool { return !key.Waits }) {
+			names = append(names, mydb.Qualified(p.name))
+		}
 	}
 	if len(names) > 0 {
 		t.log.Warn(event.Schema, "The load did not finish, so some tables lack indexes or foreign keys. Before you sync again, run: DROP TABLE %s;", strings.Join(names, ", "))

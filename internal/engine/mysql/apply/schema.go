@@ -52,7 +52,7 @@ func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 	case change.OpCreate:
 		return t.createNative(ctx, r.Attrs.Get(change.AttrBody))
 	case change.OpLoadBegin:
-		return t.beginLoad(ctx, r.Table)
+		return t.beginLoad(ctx, r.Table, r.Attrs.Has(change.AttrWhole))
 	case change.OpLoadEnd:
 		return t.endLoad(ctx, r.Table)
 	}
@@ -119,13 +119,10 @@ func (t *Target) create(ctx context.Context, name change.TableName, shared bool,
 }
 
 // build stores what waits for the rows first, so that no crash leaves the table without it.
-func (t *Target) build(ctx context.Context, d *draft) (err error) {
-	at := d.name
-	if at.Schema, _, err = t.findDatabase(ctx, at.Schema); err != nil {
+func (t *Target) build(ctx context.Context, d *draft) error {
+	at, err := t.placeFor(ctx, d.name)
+	if err != nil {
 		return err
-	}
-	if t.facts.FoldsNames {
-		at = change.TableName{Schema: strings.ToLower(at.Schema), Name: strings.ToLower(at.Name)}
 	}
 	if err := t.createDatabase(ctx, at.Schema); err != nil {
 		return err
@@ -136,19 +133,31 @@ func (t *Target) build(ctx context.Context, d *draft) (err error) {
 	if err := t.postpone(ctx, at, d.later); err != nil {
 		return err
 	}
-	if err := t.run(ctx, "COMMIT", "CREATE TABLE "+mydb.Qualified(at)+definition(d.items, d.options)); retry.IsTransient(err) {
+	statement := "CREATE TABLE " + mydb.Qualified(at) + definition(d.items, d.options)
+	if err := t.run(ctx, "COMMIT", applied+statement); retry.IsTransient(err) {
 		return err
 	} else if err != nil { // a table that the user then creates is theirs
 		return errors.Join(fmt.Errorf("%w; to mend that: create the table yourself, or leave it out", err), t.postpone(ctx, at, additions{}), t.run(ctx, "COMMIT"))
 	}
+	t.created = append(t.created, statement)
 	t.log.Info(event.Schema, "Created table %s.", at)
-	for _, what := range d.leftOut {
-		t.log.Warn(event.Schema, "Table %s lacks the source's %s.", at, what)
+	t.warnOfShortfalls(at, d.leftOut, d.cautions)
+	return nil
+}
+
+func (t *Target) warnOfShortfalls(table change.TableName, leftOut, cautions []string) {
+	for _, what := range leftOut {
+		t.log.Warn(event.Schema, "Table %s lacks the source's %s.", table, what)
 	}
-	for _, caution := range d.cautions {
+	for _, caution := range cautions {
 		t.log.Warn(event.Schema, "%s", caution)
 	}
-	return nil
+}
+
+// placeFor returns the name under which the server would keep a new table.
+func (t *Target) placeFor(ctx context.Context, name change.TableName) (_ change.TableName, err error) {
+	name.Schema, _, err = t.findDatabase(ctx, name.Schema)
+	return t.asStored(name), err
 }
 
 func (t *Target) createDatabase(ctx context.Context, name string) error {
@@ -156,7 +165,7 @@ func (t *Target) createDatabase(ctx context.Context, name string) error {
 		return err
 	}
 	// Another group may be creating it for a table of its own.
-	err := t.run(ctx, "CREATE DATABASE IF NOT EXISTS "+mydb.Ident(name)+" CHARACTER SET utf8mb4")
+	err := t.define(ctx, "CREATE DATABASE IF NOT EXISTS "+mydb.Ident(name)+" CHARACTER SET utf8mb4")
 	if mydb.IsDenied(err) {
 		return fmt.Errorf("%w; to mend that: %s", err, t.grant(change.TableName{Schema: name}, "ALL"))
 	}
@@ -221,8 +230,8 @@ func occupied(r *relation) *adapt.MismatchError {
 	return adapt.Occupied(r.Name.String(), "DELETE FROM "+r.quoted)
 }
 
-// beginLoad empties a table only if this group has loaded it before.
-func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
+// beginLoad empties a table only if this group has loaded it before, or if the transaction has the whole load.
+func (t *Target) beginLoad(ctx context.Context, source *change.Table, whole bool) error {
 	b, err := t.bound(ctx, source)
 	if err != nil {
 		return err
@@ -235,15 +244,29 @@ func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
 	if err != nil {
 		return err
 	}
-	if loaded && !source.Merged {
-		return t.empty(ctx, b.relation)
+	switch {
+	case source.Merged:
+	case loaded || whole:
+		err = t.empty(ctx, b.relation)
+	default:
+		err = t.requireEmpty(ctx, b.relation)
 	}
-	if holdsRows, err := t.holdsRows(ctx, b.relation); err != nil {
+	if err != nil {
 		return err
-	} else if holdsRows && !source.Merged {
-		return occupied(b.relation)
 	}
-	return t.run(ctx, "UPDATE "+t.own.loaded.sql()+" SET loaded = 1"+t.about(b.Name))
+	return t.markLoaded(ctx, b.Name)
+}
+
+func (t *Target) requireEmpty(ctx context.Context, r *relation) error {
+	holdsRows, err := t.holdsRows(ctx, r)
+	if holdsRows {
+		return occupied(r)
+	}
+	return err
+}
+
+func (t *Target) markLoaded(ctx context.Context, table change.TableName) error {
+	return t.run(ctx, "UPDATE "+t.own.loaded.sql()+" SET loaded = 1"+t.about(table))
 }
 
 func (t *Target) endLoad(ctx context.Context, source *change.Table) error {

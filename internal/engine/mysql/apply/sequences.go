@@ -127,7 +127,7 @@ func (t *Target) runBriefly(ctx context.Context, ddl string) error {
 	if err := t.run(ctx, "SET @strait_wait = @@lock_wait_timeout, lock_wait_timeout = 1"); err != nil {
 		return err
 	}
-	return errors.Join(t.run(ctx, "/* "+mydb.SignatureSuffix+" */ "+ddl), t.run(ctx, "SET lock_wait_timeout = @strait_wait"))
+	return errors.Join(t.run(ctx, applied+ddl), t.run(ctx, "SET lock_wait_timeout = @strait_wait"))
 }
 
 // advanceSequence relies on SETVAL, which ignores a value that the sequence has passed in the given round.

@@ -186,7 +186,7 @@ func (s *surveyor) rehearse(ctx context.Context, d *draft, native bool) error {
 	if native {
 		return s.run(ctx, "PREPARE rehearsal FROM "+mydb.Literal("CREATE TABLE "+scratch+definition(items, d.options)))
 	}
-	return s.run(ctx, "COMMIT", "CREATE TEMPORARY TABLE "+scratch+definition(items, d.options), "DROP TEMPORARY TABLE "+scratch)
+	return s.run(ctx, "COMMIT", applied+"CREATE TEMPORARY TABLE "+scratch+definition(items, d.options), applied+"DROP TEMPORARY TABLE "+scratch)
 }
 
 func (s *surveyor) checkExisting(ctx context.Context, r *relation, source *change.Table) error {

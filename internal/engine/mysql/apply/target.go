@@ -37,6 +37,11 @@ type Target struct {
 	savepoint                 adapt.Savepoint
 	parked, parkedAtSavepoint parking
 	completed                 map[change.TableName]bool
+	// altering says that a schema change is being made. closing delete what a second attempt at it would need.
+	altering bool
+	closing  []string
+	// created are the statements that have made tables, for the log if a schema change asked for them.
+	created []string
 }
 
 var _ adapt.Target = (*Target)(nil)
@@ -47,7 +52,7 @@ var _ adapt.Target = (*Target)(nil)
 // Foreign keys are off as the source has checked them, and its cascades are in the trail or
 // emulated. Notes are on as some of them report a changed value.
 const applySettings = `SET autocommit = 0, foreign_key_checks = 0, unique_checks = 1, sql_notes = 1,
-	explicit_defaults_for_timestamp = 1, lock_wait_timeout = 60, eq_range_index_dive_limit = 1
+	explicit_defaults_for_timestamp = 1, lock_wait_timeout = ` + usualLockWait + `, eq_range_index_dive_limit = 1
 	/*M!101106 , note_verbosity = 'basic' */`
 
 // Open connects to a target.
@@ -97,6 +102,7 @@ func speaksDialect(d change.Database) bool { return d.Engine == mydb.MySQL || d.
 func (t *Target) Begin(context.Context) error {
 	t.changedRows, t.shaken, t.savepoint, t.completed = false, false, adapt.Savepoint{}, nil
 	t.parked, t.parkedAtSavepoint, t.signed = parking{}, parking{}, false
+	t.closing, t.created = nil, nil
 	return nil
 }
 

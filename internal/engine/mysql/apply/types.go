@@ -27,7 +27,11 @@ type newColumn struct {
 	fixed, long        bool // CHAR or BINARY; TEXT or BLOB
 	charset, collation string
 	inKey              bool
+	// fills is the clause for an insert that leaves the column out: numbering, a DEFAULT, or none.
+	fills string
 }
+
+const numbering = " AUTO_INCREMENT"
 
 var (
 	integerTypes = map[int]string{1: "tinyint", 2: "smallint", 3: "mediumint", 4: "int", 8: "bigint"}
@@ -198,6 +202,20 @@ func (c *newColumn) sqlType() string {
 	return size + "text"
 }
 
+func (c *newColumn) fullType() string {
+	if c.charset == "" {
+		return c.sqlType()
+	}
+	return c.sqlType() + " CHARACTER SET " + c.charset + " COLLATE " + c.collation
+}
+
+func (c *newColumn) definition() string {
+	if c.NotNull {
+		return mydb.Ident(c.Name) + " " + c.fullType() + " NOT NULL" + c.fills
+	}
+	return mydb.Ident(c.Name) + " " + c.fullType() + c.fills
+}
+
 // defaultValue returns nothing if the column has none, or none that it can hold.
 func (c *newColumn) defaultValue() string {
 	kind, declared := c.Type.Kind, c.sqlType()
@@ -206,13 +224,26 @@ func (c *newColumn) defaultValue() string {
 		return fmt.Sprintf("(UTC_TIMESTAMP(%d))", c.Type.Scale)
 	case c.DefaultNow && (kind == change.Instant || kind == change.DateTime):
 		return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", c.Type.Scale)
-	case c.Default == nil || kind == change.Geometry || strings.HasPrefix(declared, "vector"):
+	case c.Default == nil:
 		return ""
 	}
-	value := *c.Default
-	literal := mydb.Literal(value)
+	literal := c.constant(*c.Default)
+	if literal != "" && c.takesExpression() {
+		return "(" + literal + ")"
+	}
+	return literal
+}
+
+// takesExpression reports whether MySQL gives the column no other default.
+func (c *newColumn) takesExpression() bool { return c.long || c.declared == "json" }
+
+// constant writes a neutral value, or nothing if the column cannot hold it.
+func (c *newColumn) constant(value string) string {
+	kind, literal := c.Type.Kind, mydb.Literal(value)
 	moment, isMoment := neutral.ParseMoment([]byte(value))
 	switch {
+	case kind == change.Geometry || strings.HasPrefix(c.declared, "vector"):
+		return ""
 	case c.width > 0 && c.charset == "":
 		literal = fmt.Sprintf("x'%x'", value)
 	case c.charset != "" || kind == change.JSON:
@@ -224,9 +255,6 @@ func (c *newColumn) defaultValue() string {
 		return ""
 	case kind == change.Integer && isNumber([]byte(value)):
 		literal = value // in quotes, 0 would be the year 2000
-	}
-	if c.long || declared == "json" { // MySQL gives these only an expression
-		return "(" + literal + ")"
 	}
 	return literal
 }
