@@ -85,7 +85,8 @@ func take(from *[]shapedIndex, wanted func(shapedIndex) bool) (x shapedIndex, fo
 	if i < 0 {
 		return x, false
 	}
-	x, *from = (*from)[i], slices.Delete(*from, i, i+1)
+	x = (*from)[i]
+	*from = slices.Delete(*from, i, i+1)
 	return x, true
 }
 
