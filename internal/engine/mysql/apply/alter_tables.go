@@ -84,7 +84,10 @@ func (t *Target) followRename(ctx context.Context, from, mappedFrom, to, mappedT
 		"UPDATE " + t.own.pending.sql() + " SET " + move + t.about(from),
 		"UPDATE " + t.own.loaded.sql() + " SET " + move + ", mapped_as = " + mydb.Literal(mappedTo.String()) + t.about(from),
 	}
-	if from != to { // a table that had the name may have been dropped by hand
+	known, err := mydb.Value[bool](ctx, t.conn, "SELECT COUNT(*) FROM "+t.own.loaded.sql()+t.about(from))
+	if err != nil {
+		return err
+	} else if known && from != to { // a table that had the name may have been dropped by hand
 		statements = append(t.forgetTable(to), statements...)
 	}
 	if err := t.run(ctx, statements...); err != nil {
