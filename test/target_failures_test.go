@@ -236,7 +236,7 @@ func TestSuspendedCopyIsFenced(t *testing.T) {
 	p.requireEqual()
 }
 
-func TestLoadWaitsForBlockedTarget(t *testing.T) {
+func TestSlowLoad(t *testing.T) {
 	if testing.Short() {
 		t.Skip("loads 200 MB")
 	}
@@ -244,6 +244,7 @@ func TestLoadWaitsForBlockedTarget(t *testing.T) {
 	p := newPair(t)
 	const rows, window = 2000, 128 << 20
 	p.source.Exec(fmt.Sprintf(`CREATE TABLE t AS SELECT n, repeat('x', 100000) AS big FROM generate_series(1, %d) n; ALTER TABLE t ADD PRIMARY KEY (n)`, rows))
+	p.source.Exec(`CREATE TABLE busy (n int PRIMARY KEY)`)
 	p.target.Exec(`CREATE TABLE t (n int PRIMARY KEY CHECK (pg_advisory_xact_lock(1)::text = ''), big text); SELECT pg_advisory_lock(1)`)
 	run := p.startSync()
 	run.AwaitStatus("the window is full", func(s testkit.Status) bool { return s.Extract().Position.RBA > window-2<<20 })
@@ -252,7 +253,23 @@ func TestLoadWaitsForBlockedTarget(t *testing.T) {
 	if ahead := p.status().Extract().Position.RBA; ahead > window+4<<20 {
 		t.Fatalf("the load is %d bytes ahead of the target", ahead)
 	}
+
+	// Capture goes on, so the source keeps no more log for it than when there is no load.
+	p.source.Exec(`INSERT INTO busy SELECT generate_series(1, 20000); DELETE FROM t WHERE n = 1`)
+	written := p.source.Text(`SELECT pg_current_wal_lsn()::text`)
+	run.AwaitStatus("the slot has released what was written during the load", func(s testkit.Status) bool {
+		p.source.AsSuperuser().Exec(`CHECKPOINT`) // which logs the point that a slot can restart from
+		return s.Extract().Load != nil && p.source.Int(`SELECT count(*) FROM pg_replication_slots WHERE database = current_database() AND restart_lsn >= $1::pg_lsn`, written) == 1
+	})
+	// The application's DDL does not wait for the load, which starts again.
+	p.source.Exec(`SET lock_timeout = '30s'; ALTER TABLE t ADD note text DEFAULT 'none'; INSERT INTO busy VALUES (0)`)
+	run.Kill()
 	p.target.Exec(`SELECT pg_advisory_unlock(1)`)
+	p.startSync()
 	p.wait()
-	p.requireSameAnswer(`SELECT count(*), sum(n), sum(octet_length(big)) FROM t`)
+	p.requireSameAnswer(`SELECT count(*), sum(n), sum(octet_length(big)), min(note) FROM t`)
+	p.requireEqual("busy")
+	if left, _ := filepath.Glob(filepath.Join(p.home, "dirdat", "*side*")); left != nil {
+		t.Errorf("the side trail is left: %v", left)
+	}
 }

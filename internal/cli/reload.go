@@ -1,18 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"strait/internal/control"
 	"strait/internal/extract"
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/mapping"
+	"strait/internal/retry"
 )
 
 type reloadOptions struct {
@@ -61,13 +65,29 @@ func (o *reloadOptions) run(ctx context.Context, h home.Home, args []string) err
 	if fmt.Printf("%s has the order.\n", g); o.noWait {
 		return nil
 	}
-	if err := g.Wait(ctx); ctx.Err() != nil {
+	return awaitReload(ctx, g)
+}
+
+// awaitReload has no time limit, so unlike wait it gives up on a group that is not running.
+func awaitReload(ctx context.Context, g group.Group) error {
+	waiting, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go func() {
+		for retry.Sleep(waiting, time.Second) == nil {
+			if s, err := g.Status(waiting); err == nil && s.State != control.Running {
+				end(errors.New(whyBehind(waiting, g.Home)))
+			}
+		}
+	}()
+	switch err := g.Wait(waiting); {
+	case err == nil:
+		fmt.Println("The reload is complete.")
+		return nil
+	case ctx.Err() != nil:
 		return errors.New(`interrupted. The reload goes on; "strait status" shows how far it is`)
-	} else if err != nil {
-		return fmt.Errorf("%w\nThe order stands. Start the group again: a Replicat passes over a failing table's changes to reach its reload", err)
+	default:
+		return fmt.Errorf("%w\nThe order stands, and the reload goes on when the groups run again", cmp.Or(context.Cause(waiting), err))
 	}
-	fmt.Println("The reload is complete.")
-	return nil
 }
 
 func (o *reloadOptions) group(h home.Home) (group.Group, error) {

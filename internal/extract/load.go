@@ -15,10 +15,10 @@ import (
 	"strait/internal/retry"
 )
 
-const (
-	loadLanes    = 4 // tables read at the same time
-	setbackPause = 100 * time.Millisecond
-)
+// loadLanes is how many tables are read at the same time.
+const loadLanes = 4
+
+var setbackPause = 100 * time.Millisecond
 
 // loader writes one attempt at a load. All its transactions share one CSN.
 type loader struct {

@@ -14,7 +14,7 @@ import (
 )
 
 // sideDelay is how long a load may last before capture goes on beside it.
-const sideDelay = 3 * time.Second
+var sideDelay = 3 * time.Second
 
 // SideOf returns the side trail, which takes the changes that are captured during a
 // load. The source has released them, so until they are appended it is their only copy.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/mapping"
 	"strait/internal/vfs"
@@ -23,7 +24,10 @@ PURGEOLDEXTRACTS ./dirdat/aa*, USECHECKPOINTS, MINKEEPFILES 3
 // everything stands for a selection that includes no pattern.
 const everything = "*.*"
 
-const followDDL = "DDL INCLUDE MAPPED"
+const (
+	ddlLine              = "DDL INCLUDE MAPPED"
+	suppressTriggersLine = "DBOPTIONS SUPPRESSTRIGGERS"
+)
 
 // unwritable finds what would mean something else in a parameter file.
 var unwritable = regexp.MustCompile(`^(?:"[^"]*"|[^"])*?(?:[;()#'&]|--)|[\r\n]`)
@@ -40,26 +44,20 @@ func checkPatterns(tables mapping.Selection) error {
 
 // writeParameters writes the groups' files, and Manager's if there is none.
 func (p *Pipeline) writeParameters(r Request, suppressTriggers bool) error {
-	tables := r.selection()
 	capture := []string{"EXTRACT " + p.Extract.Name, "USERIDALIAS " + p.Extract.Name, "EXTTRAIL ./" + trailPath}
 	if r.Load {
 		capture = append(capture, "INITIALLOAD")
 	}
 	if r.DDL {
-		capture = append(capture, followDDL)
+		capture = append(capture, ddlLine)
 	}
 	if r.Cascade {
 		capture = append(capture, "GETREPLICATES")
 	}
-	for _, pattern := range tables.Exclude {
-		capture = append(capture, fmt.Sprintf("TABLEEXCLUDE %s;", pattern))
-	}
-	for _, pattern := range tables.Include {
-		capture = append(capture, fmt.Sprintf("TABLE %s;", pattern))
-	}
+	capture = append(capture, tableLines(r.selection(), r.Sequences)...)
 	delivery := []string{"REPLICAT " + p.Replicat.Name, "USERIDALIAS " + p.Replicat.Name, "CREATETABLES"}
 	if suppressTriggers {
-		delivery = append(delivery, "DBOPTIONS SUPPRESSTRIGGERS")
+		delivery = append(delivery, suppressTriggersLine)
 	}
 	delivery = append(delivery, "MAP "+everything+", TARGET "+everything+";")
 	for name, lines := range map[string][]string{p.Extract.Name: capture, p.Replicat.Name: delivery} {
@@ -72,4 +70,22 @@ func (p *Pipeline) writeParameters(r Request, suppressTriggers bool) error {
 		return err
 	}
 	return vfs.Replace(vfs.OS{}, p.Home.ParamFile("mgr"), []byte(managerParameters))
+}
+
+func (p *Pipeline) parameterLines(g group.Group) ([]string, error) {
+	text, err := os.ReadFile(p.Home.ParamFile(g.Name))
+	return strings.Split(strings.TrimRight(string(text), "\r\n"), "\n"), err
+}
+
+func (p *Pipeline) saveParameters(g group.Group, lines []string) error {
+	return vfs.Replace(vfs.OS{}, p.Home.ParamFile(g.Name), []byte(strings.Join(lines, "\n")+"\n"))
+}
+
+// addParameter puts a line at the end of a group's file, unless it is there.
+func (p *Pipeline) addParameter(g group.Group, line string) error {
+	lines, err := p.parameterLines(g)
+	if err != nil || slices.ContainsFunc(lines, func(had string) bool { return strings.EqualFold(strings.TrimSpace(had), line) }) {
+		return err
+	}
+	return p.saveParameters(g, append(lines, line))
 }

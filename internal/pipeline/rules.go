@@ -1,13 +1,11 @@
 package pipeline
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"strait/internal/mapping"
 	"strait/internal/neutral"
-	"strait/internal/vfs"
 )
 
 // checkRules refuses a rule that a parameter file could not hold.
@@ -31,12 +29,10 @@ func (p *Pipeline) addRules(rules []neutral.Rule) error {
 	if err != nil {
 		return err
 	}
-	path := p.Home.ParamFile(p.Replicat.Name)
-	text, err := os.ReadFile(path)
+	lines, err := p.parameterLines(p.Replicat)
 	if err != nil {
 		return err
 	}
-	lines := strings.Split(strings.TrimRight(string(text), "\r\n"), "\n")
 	known := setup.Params.Replicat.Unfit
 	for _, rule := range rules {
 		lines = slices.DeleteFunc(lines, func(line string) bool {
@@ -44,5 +40,5 @@ func (p *Pipeline) addRules(rules []neutral.Rule) error {
 		})
 		lines, known = append(lines, rule.String()), append(known, rule)
 	}
-	return vfs.Replace(vfs.OS{}, path, []byte(strings.Join(lines, "\n")+"\n"))
+	return p.saveParameters(p.Replicat, lines)
 }

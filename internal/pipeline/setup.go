@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"strait/internal/change"
 	"strait/internal/engine"
@@ -37,11 +38,15 @@ func ParseEnd(url string) (End, error) {
 // A Request is what the user asks of a pipeline.
 type Request struct {
 	Source, Target End
-	// Tables is nil for all tables, or on a later run for the same ones.
+	// Tables is nil for all tables, or on a later run for the same ones. It may add to those.
 	Tables *mapping.Selection
 	Load   bool
 	// DDL follows schema changes.
 	DDL bool
+	// Sequences makes the target's follow the source's.
+	Sequences bool
+	// FullSchema, on any run, also carries what Replicat does not create.
+	FullSchema bool
 	// One of these must say what becomes of a Replicat's changes, if the source is a target too:
 	// Cascade passes them on, and TwoWay leaves them out.
 	Cascade, TwoWay bool
@@ -54,20 +59,25 @@ type Request struct {
 }
 
 // Prepare sets the pipeline up, or checks that a request fits the one that
-// exists. It changes only the home; the groups do the rest, so that they can go
-// on with it after a crash. The caller holds the lock.
+// exists. But for the full schema it changes only the home; the groups do the rest,
+// so that they can go on with it after a crash. The caller holds the lock.
 func (p *Pipeline) Prepare(ctx context.Context, r Request) error {
-	if err := checkRules(r.Unfit); err != nil {
+	if err := cmp.Or(checkRules(r.Unfit), p.checkNotCutOver()); err != nil {
+		return err
+	}
+	if _, err := carrierBetween(r.Source.Endpoint, r.Target.Endpoint); err != nil && r.FullSchema {
 		return err
 	}
 	err := p.Check()
 	if errors.Is(err, ErrNotSetUp) {
-		return p.create(ctx, r)
+		err = p.create(ctx, r)
+	} else if err == nil {
+		err = p.resume(ctx, r)
 	}
 	if err != nil {
 		return err
 	}
-	return p.resume(ctx, r)
+	return p.beginSchema(ctx, r)
 }
 
 // selection returns the tables asked for, as a parameter file can give them.
@@ -93,7 +103,7 @@ func (p *Pipeline) create(ctx context.Context, r Request) error {
 		return err
 	}
 	var report preflight.Report
-	source, target := p.survey(ctx, r, r.selection(), &report)
+	source, target := p.survey(ctx, r, nil, &report)
 	if err := cmp.Or(ctx.Err(), report.Err()); err != nil {
 		return err
 	}
@@ -121,14 +131,19 @@ func (p *Pipeline) create(ctx context.Context, r Request) error {
 	})
 }
 
-// survey checks both ends, so that trouble at one does not hide that at the other.
-func (p *Pipeline) survey(ctx context.Context, r Request, tables mapping.Selection, report *preflight.Report) (extract.Survey, change.Database) {
+// survey checks both ends, so that trouble at one does not hide that at the other. The known
+// families are being replicated already, and are not in the result.
+func (p *Pipeline) survey(ctx context.Context, r Request, known []change.TableName, report *preflight.Report) (extract.Survey, change.Database) {
 	const fix = "check the URL, that the server is running, and that it lets this user in"
-	source, err := r.Source.SurveySource(ctx, extract.Plan{Group: p.Extract.Name, Tables: tables, Load: r.Load, DDL: r.DDL}, report)
+	source, err := r.Source.SurveySource(ctx, extract.Plan{Group: p.Extract.Name, Tables: r.selection(), Load: r.Load, DDL: r.DDL}, report)
 	if err != nil {
 		report.Problem(fix, "The source could not be checked: %v.", err)
 		source = extract.Survey{}
+	} else if r.FullSchema {
+		surveyFullSchema(ctx, r, &source, report)
 	}
+	source.Families = slices.DeleteFunc(source.Families, func(f extract.Family) bool { return slices.Contains(known, f.Name) })
+	source.Blueprints = slices.DeleteFunc(source.Blueprints, func(b change.Blueprint) bool { return slices.Contains(known, b.Table) })
 	// Most sources have no such table, which is the error.
 	if applied, _ := r.Source.CheckpointTable(ctx, change.TableName{}); len(applied.Groups) > 0 && !r.Cascade && !r.TwoWay {
 		report.Problem("add --cascade to pass its changes on, or --two-way if they come from the target and must not go back",
@@ -143,6 +158,12 @@ func (p *Pipeline) survey(ctx context.Context, r Request, tables mapping.Selecti
 	if err != nil {
 		report.Problem(fix, "The target could not be checked: %v.", err)
 	}
+	if r.Sequences {
+		report.Carry(preflight.SequenceValues)
+		if r.Tables == nil && source.Database.Engine == target.Engine {
+			report.Carry(preflight.LoneSequences)
+		}
+	}
 	return source, target
 }
 
@@ -151,12 +172,15 @@ func (p *Pipeline) resume(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	if have := setup.Params.Extract.Tables; r.Tables != nil && r.selection().String() != have.String() {
-		return fmt.Errorf("this home replicates %s, not %s. Leave out --tables and --exclude to resume; for other tables, edit %s or use another --home",
-			have, r.selection(), p.Home.ParamFile(p.Extract.Name))
+	if !r.DDL && setup.Params.Process.DDL {
+		return fmt.Errorf("--no-ddl counts on the first run, and this home follows schema changes. To change that, remove DDL from %s", p.Home.ParamFile(p.Extract.Name))
 	}
 	if cascades := setup.Params.Extract.GetReplicates; r.Cascade && !cascades || r.TwoWay && cascades {
 		return fmt.Errorf("--cascade and --two-way count on the first run, and this home was set up the other way. To change that, add or remove GETREPLICATES in %s",
+			p.Home.ParamFile(p.Extract.Name))
+	}
+	if !r.Sequences && setup.Params.Extract.Sequences != nil {
+		return fmt.Errorf("--no-sequences and --two-way count on the first run, and this home follows sequences. To change that, remove SEQUENCE from %s",
 			p.Home.ParamFile(p.Extract.Name))
 	}
 	capture, err := p.Extract.ExtractCheckpoint().Load()
@@ -178,6 +202,12 @@ func (p *Pipeline) resume(ctx context.Context, r Request) error {
 	// A target that began as a physical copy of the source has its identity.
 	if source.Instance == target.Instance {
 		return fmt.Errorf("the source and the target are the same database, %s. Give the address of each", target.Name)
+	}
+	if have := setup.Params.Extract; r.Tables != nil && r.selection().String() != have.Tables.String() {
+		r.DDL = setup.Params.Process.DDL
+		if err := p.addTables(ctx, r, have, capture); err != nil {
+			return err
+		}
 	}
 	if r.FileSize != 0 && r.FileSize != capture.FileSize {
 		capture.FileSize = r.FileSize
