@@ -156,11 +156,12 @@ func (v *revision) changeColumn(ctx context.Context, from, to *newColumn, found 
 	if !refills && found.AutoIncrement {
 		to.fills = numbering
 	}
-	if retypes || found.Name != to.Name || found.NotNull != to.NotNull {
+	renames := from.Name != to.Name && found.Name != to.Name
+	if retypes || renames || found.NotNull != to.NotNull {
 		v.touched = append(v.touched, found.Name)
 	}
 	if !retypes && !refills && found.NotNull == to.NotNull {
-		if from.Name != to.Name && found.Name != to.Name {
+		if renames {
 			v.clauses = append(v.clauses, "RENAME COLUMN "+mydb.Ident(found.Name)+" TO "+mydb.Ident(to.Name))
 		}
 		return nil

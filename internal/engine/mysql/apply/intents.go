@@ -14,6 +14,7 @@ import (
 	"strait/internal/adapt"
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/event"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -107,7 +108,7 @@ func (j *job) once(ctx context.Context, s step) (in intent, err error) {
 		return in, err
 	}
 	if ran {
-		j.logStatement(in.Statement)
+		j.log.Info(event.DDL, "This had taken effect before Replicat was interrupted: %s", in.Statement)
 	} else if in, err = s.plan(); err != nil {
 		return in, err
 	} else if in.Statement != "" {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,8 @@ type fuse struct {
 	left atomic.Int32
 }
 
+var writing = regexp.MustCompile(`INSERT INTO|DELETE FROM|UPDATE `)
+
 func (s *site) newFuse() *fuse {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	s.Cleanup(func() { listener.Close() })
@@ -31,9 +34,12 @@ func (s *site) newFuse() *fuse {
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			upstream, blown := must(net.Dial("tcp", server.Address())), new(atomic.Bool)
+			written := false
 			go relay(upstream, client, func(sent []byte) bool {
-				if (bytes.Contains(sent, []byte("COMMIT")) || bytes.Contains(sent, []byte(applied))) && f.left.Add(-1) == 0 {
-					blown.Store(true)
+				written = written || writing.Match(sent)
+				if written && bytes.Contains(sent, []byte("COMMIT")) || bytes.Contains(sent, []byte(applied)) {
+					written = false
+					blown.Store(f.left.Add(-1) == 0)
 				}
 				return true
 			})
@@ -58,6 +64,9 @@ func relay(to, from net.Conn, passes func([]byte) bool) {
 
 // Each record is cut off after each of its commits and statements in turn, and comes again unless its checkpoint got through.
 func TestSchemaChangesSurviveACrashAtEachPoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes several hundred statements of DDL")
+	}
 	s, _ := newOutlinedSite(t)
 	f := s.newFuse()
 	s.url = f.url
@@ -93,7 +102,7 @@ func TestSchemaChangesSurviveACrashAtEachPoint(t *testing.T) {
 			altering(change.Alteration{Before: s.sketch("x", "a int, b int, unique u a"), After: s.sketch("x", "c int!, b int, unique u c"), Was: words{"c": "a"}}),
 		}},
 		{name: "drop and create", setup: linked, query: "SELECT COUNT(*), (" + keys + " AND TABLE_NAME = 'x'), (" + keys + ") FROM x", want: "0 1 1",
-			records: []call{s.dropping("x"), creating(s.sketch("x", "a int, b int, index i b, fk own a x b"))}},
+			records: []call{s.dropping("x"), creating(s.sketch("x", "a int, b int, unique i b, fk own a x b"))}},
 	} {
 		target, done := s.open(), false
 		for point := int32(1); !done; point++ {

@@ -119,15 +119,8 @@ func (t *Target) raise(ctx context.Context, r *relation, column string, goal *bi
 			return err
 		}
 		// The target's application queues behind this wait. Running out of it is transient, so the record comes again.
-		return t.runBriefly(ctx, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %s", r.quoted, goal))
+		return t.defineWithin(ctx, briefLockWait, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %s", r.quoted, goal))
 	})
-}
-
-func (t *Target) runBriefly(ctx context.Context, ddl string) error {
-	if err := t.run(ctx, "SET @strait_wait = @@lock_wait_timeout, lock_wait_timeout = 1"); err != nil {
-		return err
-	}
-	return errors.Join(t.run(ctx, applied+ddl), t.run(ctx, "SET lock_wait_timeout = @strait_wait"))
 }
 
 // advanceSequence relies on SETVAL, which ignores a value that the sequence has passed in the given round.
@@ -180,7 +173,7 @@ func (t *Target) createSequence(ctx context.Context, p *adapt.Place) error {
 		if err := t.createDatabase(ctx, p.Sequence.Schema); err != nil {
 			return err
 		}
-		err := t.runBriefly(ctx, fmt.Sprintf("CREATE SEQUENCE IF NOT EXISTS %s START WITH %s INCREMENT BY %d MINVALUE %s MAXVALUE %s CACHE %d %s",
+		err := t.defineWithin(ctx, briefLockWait, fmt.Sprintf("CREATE SEQUENCE IF NOT EXISTS %s START WITH %s INCREMENT BY %d MINVALUE %s MAXVALUE %s CACHE %d %s",
 			mydb.Qualified(p.Sequence), c.Start, step, c.Min, c.Max, c.Cache, cycle))
 		if err == nil {
 			t.log.Info(event.Sequences, "Created sequence %s.", p.Sequence)

@@ -40,7 +40,7 @@ type Target struct {
 	// altering says that a schema change is being made. closing delete what a second attempt at it would need.
 	altering bool
 	closing  []string
-	// created are the statements that have made tables, for the log if a schema change asked for them.
+	// created is other DDL, which Complete logs if it turns out to have been for one.
 	created []string
 }
 
