@@ -23,9 +23,10 @@ func (t *Target) endLoad(ctx context.Context, source *change.Table) error {
 		return err
 	}
 	t.ended[family.OID] = true
-	_, err = pgdb.Exec(ctx, t.conn, `UPDATE `+t.own.pending.sql()+` SET stage = $3 WHERE `+mine+` AND stage = $4 AND table_name = $5`,
-		t.owner(hasRows, afterRows, pgdb.Qualified(source.Family()))...)
-	if err != nil {
+	if err := t.releasePending(ctx, source.Family()); err != nil {
+		return err
+	}
+	if _, err := t.takePending(ctx, "stage = $3 AND table_name = $4", awaitsReload, pgdb.Qualified(source.Family())); err != nil {
 		return err
 	}
 	// Statistics that say "empty" would mislead the planner more than none.
@@ -42,6 +43,20 @@ func (t *Target) endLoad(ctx context.Context, source *change.Table) error {
 }
 
 const analyze = "ANALYZE "
+
+// releasePending lets the statements run that have waited for a family's rows.
+func (t *Target) releasePending(ctx context.Context, family change.TableName) error {
+	_, err := pgdb.Exec(ctx, t.conn, `UPDATE `+t.own.pending.sql()+` SET stage = $3 WHERE `+mine+` AND stage = $4 AND table_name = $5`,
+		t.owner(hasRows, afterRows, pgdb.Qualified(family))...)
+	return err
+}
+
+func (t *Target) buildAll(ctx context.Context) (err error) {
+	for found := true; found && err == nil; {
+		found, err = t.buildNext(ctx, "")
+	}
+	return err
+}
 
 // Build needs no checkpoint: statements leave the pending table in the transaction that runs them.
 func (t *Target) Build(ctx context.Context) (found bool, err error) {

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"strait/internal/adapt"
@@ -43,8 +42,8 @@ func occupied(r relation) *adapt.MismatchError {
 	return adapt.Occupied(r.Name, "TRUNCATE "+r.only())
 }
 
-// beginLoad empties a table only if this group has loaded it before.
-func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
+// beginLoad empties a table only if this group has loaded it before, or if the load is whole.
+func (t *Target) beginLoad(ctx context.Context, source *change.Table, whole bool) error {
 	r, err := t.relationFor(ctx, source)
 	if err != nil {
 		return err
@@ -56,7 +55,14 @@ func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
 	if source.Merged { // another load may outlast this one, so foreign keys stay as they are
 		return nil
 	}
-	if err := t.setForeignKeysAside(ctx, r, source.Family()); err != nil {
+	if whole {
+		return t.beginReload(ctx, source, r)
+	}
+	keys, err := t.enforcedForeignKeys(ctx, r)
+	if err == nil {
+		err = t.setEnforcedAside(ctx, keys)
+	}
+	if err != nil {
 		return err
 	}
 	switch holdsRows, err := t.holdsRows(ctx, r); {
@@ -71,45 +77,11 @@ func (t *Target) beginLoad(ctx context.Context, source *change.Table) error {
 	return t.empty(ctx, r)
 }
 
-// enforcedForeignKeys returns those that would check rows as they are loaded.
-func (t *Target) enforcedForeignKeys(ctx context.Context, r relation) ([]struct{ Table, Name, Definition string }, error) {
-	return pgdb.Rows[struct{ Table, Name, Definition string }](ctx, t.conn, `
-		SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(k.oid) FROM pg_constraint k
-		WHERE contype = 'f' AND conparentid = 0 AND `+rootOf("conrelid")+` = $1
-			AND EXISTS (SELECT FROM pg_trigger JOIN pg_constraint part ON part.oid = tgconstraint
-				WHERE k.oid IN (part.oid, part.conparentid) AND tgenabled`+fires+`)
-		ORDER BY 1, 2`, r.Root)
-}
-
-// setForeignKeysAside stands in for the replica role during a load, since no
-// order of rows satisfies tables that refer to themselves or to each other.
-func (t *Target) setForeignKeysAside(ctx context.Context, r relation, family change.TableName) error {
-	keys, err := t.enforcedForeignKeys(ctx, r)
-	if err != nil {
-		return err
-	}
-	for _, k := range keys {
-		if !t.options.SuppressTriggers {
-			return adapt.Mismatch(fmt.Sprintf("foreign key %s of target table %s would refuse rows during the load", k.Name, k.Table),
-				t.grantReplicaRole()+orSuppress+" to set it aside until the load ends")
-		}
-		restore := change.Statement{SQL: fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", k.Table, k.Name, k.Definition)}
-		if err := t.postpone(ctx, setAside, family, restore); err != nil {
-			return err
-		}
-		if err := t.run(ctx, fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", k.Table, k.Name)); err != nil {
-			return err
-		}
-		t.log.Info(event.Schema, "Set a foreign key aside until the load ends, when this will run: %s", restore.SQL)
-	}
-	return nil
-}
-
 // warnUnfinished names the tables that a load created and will never complete. A
 // later sync would use them as they are. The user's own tables wait only to be analysed.
 func (t *Target) warnUnfinished(ctx context.Context) error {
 	tables, err := pgdb.Value[string](ctx, t.conn, `SELECT coalesce(string_agg(DISTINCT table_name, ', '), '')
-		FROM `+t.own.pending.sql()+` WHERE `+mine+` AND stage <> $3 AND NOT starts_with(statement, $4)`, t.owner(setAside, analyze)...)
+		FROM `+t.own.pending.sql()+` WHERE `+mine+` AND stage NOT IN ($3, $4) AND NOT starts_with(statement, $5)`, t.owner(setAside, awaitsReload, analyze)...)
 	if tables != "" {
 		t.log.Warn(event.Schema, "The load did not finish, so some tables lack keys, indexes or foreign keys. Before you sync again, run: DROP TABLE %s;", tables)
 	}
@@ -126,7 +98,7 @@ func (t *Target) restoreForeignKeys(ctx context.Context) error {
 	for _, s := range statements {
 		failure, err := t.attempt(ctx, []string{""}, func() error { return t.run(ctx, s.SQL) })
 		if failure != nil && err == nil {
-			sql := strings.TrimSuffix(s.SQL, " NOT VALID") + " NOT VALID"
+			sql := strings.TrimSuffix(s.SQL, notValid) + notValid
 			if failure, err = t.attempt(ctx, []string{""}, func() error { return t.run(ctx, sql) }); failure == nil && err == nil {
 				t.log.Warn(event.Schema, "The load did not finish, so a foreign key is back unchecked, until you VALIDATE it: %s", sql)
 			}

@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"strait/internal/change"
-	"strait/internal/engine/postgres/dialect"
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/event"
 )
@@ -37,6 +35,10 @@ type draft struct {
 	change.Blueprint
 	warnings []string
 	hasICU   bool
+	// native says that the source's types are PostgreSQL's.
+	native bool
+	// sequences are the names that a new one must not have.
+	sequences []string
 }
 
 func (d *draft) warn(format string, args ...any) {
@@ -60,48 +62,77 @@ func checkColumnNames(o change.Outline) error {
 	return nil
 }
 
-func (t *Target) draft(ctx context.Context, o change.Outline) (d *draft, err error) {
+// newDraft has no statements yet.
+func (t *Target) newDraft(ctx context.Context, o change.Outline) (d *draft, err error) {
 	if err := checkColumnNames(o); err != nil {
 		return nil, err
 	}
-	d = &draft{Blueprint: change.Blueprint{Engine: pgdb.Engine, Table: o.Name, Needs: []change.Object{schemaObject(o.Name.Schema)}}}
-	if d.hasICU, err = pgdb.Value[bool](ctx, t.conn, `SELECT to_regcollation('"und-x-icu"') IS NOT NULL`); err != nil {
+	d = &draft{Blueprint: change.Blueprint{Engine: pgdb.Engine, Table: o.Name, Needs: []change.Object{schemaObject(o.Name.Schema)}}, native: !t.foreign()}
+	d.Needs = append(d.Needs, typeNeeds(o.Needs)...)
+	d.hasICU, err = pgdb.Value[bool](ctx, t.conn, `SELECT to_regcollation('"und-x-icu"') IS NOT NULL`)
+	if err == nil && slices.ContainsFunc(o.Columns, func(c change.OutlineColumn) bool { return c.NextValue != "" && !canBeIdentity(c) }) {
+		d.sequences, err = pgdb.Value[[]string](ctx, t.conn,
+			`SELECT ARRAY(SELECT relname::text FROM pg_class WHERE relkind = 'S' AND relnamespace = to_regnamespace($1))`, pgdb.Ident(o.Name.Schema))
+	}
+	return d, err
+}
+
+func (t *Target) draft(ctx context.Context, o change.Outline) (*draft, error) {
+	d, err := t.newDraft(ctx, o)
+	if err != nil {
 		return nil, err
 	}
-	d.Needs = append(d.Needs, typeNeeds(o.Needs)...)
-	table := pgdb.Qualified(o.Name)
 	definitions := make([]string, len(o.Columns))
 	for i, c := range o.Columns {
-		switch definitions[i] = pgdb.Ident(c.Name) + " "; {
-		case !t.foreign() && !c.Neutral && c.Native != "":
-			definitions[i] += nativeType(c.Column, o.Needs)
-		case identifies(o, c.Name):
-			definitions[i] += createdType(c.Type) + d.collate(c.Column)
-		default:
-			definitions[i] += createdType(c.Type)
-		}
-		if c.NotNull {
+		if definitions[i] = pgdb.Ident(c.Name) + " " + d.columnType(o, c); c.NotNull {
 			definitions[i] += " NOT NULL"
 		}
 		definitions[i] += d.defaultClause(c)
-		d.number(c)
+		d.BeforeRows = append(d.BeforeRows, d.number(c)...)
 	}
-	d.BeforeRows = slices.Insert(d.BeforeRows, 0, change.Statement{SQL: "CREATE TABLE " + table + " (" + strings.Join(definitions, ", ") + ")"})
-	// Indexes get no names, so the server finds ones that the schema does not have.
+	d.BeforeRows = slices.Insert(d.BeforeRows, 0, statement("CREATE TABLE %s (%s)", pgdb.Qualified(o.Name), strings.Join(definitions, ", ")))
 	if len(o.PrimaryKey) > 0 {
-		d.AfterRows = append(d.AfterRows, change.Statement{SQL: "ALTER TABLE " + table + " ADD PRIMARY KEY (" + idents(o.PrimaryKey) + ")"})
+		d.AfterRows = append(d.AfterRows, primaryKeyStatement(o))
 	}
 	for _, index := range o.Indexes {
-		s := change.Statement{SQL: "CREATE INDEX ON " + table + " (" + idents(index.Columns) + ")", Optional: fmt.Sprintf("index %s on %s", index.Name, o.Name)}
-		if index.Unique {
-			s = change.Statement{SQL: "ALTER TABLE " + table + " ADD UNIQUE (" + idents(index.Columns) + ")"}
-		}
-		d.AfterRows = append(d.AfterRows, s)
+		d.AfterRows = append(d.AfterRows, indexStatement(o.Name, index))
 	}
 	for _, k := range o.ForeignKeys {
 		d.AfterLoad = append(d.AfterLoad, foreignKeyStatement(o.Name, k))
 	}
 	return d, nil
+}
+
+func primaryKeyStatement(o change.Outline) change.Statement {
+	return statement("ALTER TABLE %s ADD PRIMARY KEY (%s)", pgdb.Qualified(o.Name), idents(o.PrimaryKey))
+}
+
+// indexStatement gives no name, so the server finds one that the schema does not have.
+func indexStatement(table change.TableName, index change.Index) change.Statement {
+	if index.Unique {
+		return statement("ALTER TABLE %s ADD UNIQUE (%s)", pgdb.Qualified(table), idents(index.Columns))
+	}
+	return change.Statement{SQL: "CREATE INDEX ON " + pgdb.Qualified(table) + " (" + idents(index.Columns) + ")", Optional: fmt.Sprintf("index %s on %s", index.Name, table)}
+}
+
+func (d *draft) keepsType(c change.Column) bool { return d.native && !c.Neutral && c.Native != "" }
+
+// bareType has no collation.
+func (d *draft) bareType(c change.Column) string {
+	if d.keepsType(c) {
+		return c.Native
+	}
+	return createdType(c.Type)
+}
+
+func (d *draft) columnType(o change.Outline, c change.OutlineColumn) string {
+	switch {
+	case d.keepsType(c.Column):
+		return nativeType(c.Column, o.Needs)
+	case identifies(o, c.Name):
+		return createdType(c.Type) + d.collate(c.Column)
+	}
+	return createdType(c.Type)
 }
 
 // nativeType is for a column of this engine. Its collation has a schema only among the needs.
@@ -150,101 +181,10 @@ func foreignKeyStatement(table change.TableName, k change.ForeignKey) change.Sta
 
 // addForeignKey allows for a source that keeps orphans beneath its foreign keys.
 func (t *Target) addForeignKey(ctx context.Context, s change.Statement) error {
-	orphan, err := t.attempt(ctx, []string{foreignKeyViolation}, func() error { return t.run(ctx, s.SQL) })
+	orphan, err := t.attempt(ctx, []string{foreignKeyViolation}, func() error { return t.execute(ctx, s, false) })
 	if orphan == nil || err != nil {
 		return err
 	}
-	t.log.Warn(event.Schema, "Added the %s as NOT VALID, so that it checks only new rows: %v.", s.Optional, orphan)
-	return t.run(ctx, s.SQL+" NOT VALID")
-}
-
-var plainTypes = map[change.Kind]string{
-	change.Boolean: "boolean", change.Bytes: "bytea", change.Geometry: "bytea", change.Date: "date", change.Duration: "interval", change.UUID: "uuid",
-	change.JSON: "json", // jsonb would reorder keys and drop duplicates
-}
-
-var timeTypes = map[change.Kind]string{change.Time: "time", change.DateTime: "timestamp", change.Instant: "timestamptz"}
-
-// createdType returns a type that holds every value of another engine's.
-func createdType(t change.Type) string {
-	// A longer limit says little, and is usually that of a large object.
-	const longestVarchar = 16383
-	size := t.Size
-	switch k := t.Kind; {
-	case t.Array:
-	case k == change.Integer:
-		if t.Unsigned && size > 0 {
-			size++
-		}
-		return [...]string{"numeric", "smallint", "smallint", "integer", "integer", "bigint", "bigint", "bigint", "bigint", "numeric(20)"}[min(size, 9)]
-	case k == change.Decimal && t.Precision > 0:
-		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
-	case k == change.Decimal:
-		return "numeric"
-	case k == change.Float && size == 4:
-		return "real"
-	case k == change.Float:
-		return "double precision"
-	case k == change.String && size > 0 && size <= longestVarchar: // char(n) would add padding that the source does not show
-		return fmt.Sprintf("varchar(%d)", size)
-	case k == change.Bits && t.Fixed:
-		return fmt.Sprintf("bit(%d)", size)
-	case k == change.Bits:
-		return "varbit"
-	case timeTypes[k] != "":
-		return fmt.Sprintf("%s(%d)", timeTypes[k], t.Scale)
-	case plainTypes[k] != "":
-		return plainTypes[k]
-	}
-	return "text"
-}
-
-func (d *draft) defaultClause(c change.OutlineColumn) string {
-	switch {
-	case c.DefaultNow && (c.Type.Kind == change.Date || timeTypes[c.Type.Kind] != ""):
-		return " DEFAULT CURRENT_TIMESTAMP"
-	case c.DefaultNow:
-		d.warn("Left out the default of column %s of %s, which is the present time.", c.Name, d.Table)
-	}
-	if c.Default == nil {
-		return ""
-	}
-	to, value := change.Column{Native: createdType(c.Type), Type: c.Type}, []byte(*c.Default)
-	if to.Type.Kind == change.Geometry {
-		to.Type.Kind = change.Bytes
-	}
-	write, err := dialect.Dialect{}.FromNeutral(c.Type, to)
-	if write != nil && err == nil {
-		value, err = write(nil, value)
-	}
-	if err != nil {
-		d.warn("Left out the default of column %s of %s, as %v.", c.Name, d.Table, err)
-		return ""
-	}
-	return " DEFAULT " + pgdb.Literal(string(value))
-}
-
-// number adds the statements that make a column number new rows.
-func (d *draft) number(c change.OutlineColumn) {
-	if c.NextValue == "" {
-		return
-	}
-	next, err := strconv.ParseInt(c.NextValue, 10, 64)
-	if err != nil {
-		d.warn("Left out the numbering of column %s of %s, whose next value is beyond any sequence's.", c.Name, d.Table)
-		return
-	}
-	table, column, start := pgdb.Qualified(d.Table), pgdb.Ident(c.Name), fmt.Sprintf("MINVALUE %d START %d", min(next, 1), next)
-	if c.Type.Kind == change.Integer && c.NotNull && !strings.HasPrefix(createdType(c.Type), "numeric") {
-		d.BeforeRows = append(d.BeforeRows, change.Statement{
-			SQL:      fmt.Sprintf("ALTER TABLE %s ALTER %s ADD GENERATED BY DEFAULT AS IDENTITY (%s)", table, column, start),
-			Optional: fmt.Sprintf("numbering of column %s of %s", c.Name, d.Table),
-		})
-		return
-	}
-	// Only the three integer types can be identity columns.
-	sequence := pgdb.Qualified(change.TableName{Schema: d.Table.Schema, Name: fitName(d.Table.Name+"_"+c.Name, "_seq")})
-	d.BeforeRows = append(d.BeforeRows,
-		change.Statement{SQL: fmt.Sprintf("CREATE SEQUENCE %s %s OWNED BY %s.%s", sequence, start, table, column)},
-		change.Statement{SQL: fmt.Sprintf("ALTER TABLE %s ALTER %s SET DEFAULT nextval(%s)", table, column, pgdb.Literal(sequence))})
+	t.log.Warn(event.Schema, "Added the %s as NOT VALID, so that it checks only new rows: %v.", cmp.Or(s.Optional, "foreign key"), orphan)
+	return t.execute(ctx, change.Statement{SQL: s.SQL + notValid}, false)
 }

@@ -23,6 +23,8 @@ const (
 	hasRows   stage = "has rows" // its table's rows are all there, so it may run
 	afterLoad stage = "after load"
 	setAside  stage = "set aside" // a foreign key of the user's, back after the load
+	// awaitsReload has no statement. It marks a stale table.
+	awaitsReload stage = "stale"
 )
 
 func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
@@ -31,8 +33,7 @@ func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 }
 
 func (t *Target) adviseSchema(err error) error {
-	const duplicateRelation = "42P07"
-	if pgdb.Is(err, duplicateRelation) {
+	if pgdb.Is(err, duplicateTable) {
 		return fmt.Errorf("%w; to mend that: rename what has that name on the target, or map the table to a schema of its own, or create it yourself", err)
 	}
 	return t.adviseKeys(err)
@@ -56,17 +57,11 @@ func (t *Target) applySchema(ctx context.Context, r *change.Record) error {
 		}
 		return nil
 	case change.OpLoadBegin:
-		return t.beginLoad(ctx, r.Table)
+		return t.beginLoad(ctx, r.Table, r.Attrs.Has(change.AttrWhole))
 	case change.OpLoadEnd:
 		return t.endLoad(ctx, r.Table)
 	}
-	for found := true; found; {
-		var err error
-		if found, err = t.buildNext(ctx, ""); err != nil {
-			return err
-		}
-	}
-	if err := t.runPending(ctx, "stage <> $3", afterRows); err != nil {
+	if err := t.finishLoad(ctx); err != nil {
 		return err
 	}
 	t.log.Info(event.Load, "The target's tables are ready; applying changes.")
@@ -115,6 +110,7 @@ func (t *Target) build(ctx context.Context, b *change.Blueprint, shared bool) er
 	if err := t.runStatements(ctx, b.BeforeRows, t.warnLeftOut); err != nil {
 		return err
 	}
+	t.created[b.Table] = b.BeforeRows
 	for _, s := range b.AfterRows {
 		if err := t.postpone(ctx, afterRows, b.Table, s); err != nil {
 			return err
@@ -155,13 +151,7 @@ var lacking = []string{"42883", "42P01", "42704", "3F000", "42830", "42804", "42
 
 func (t *Target) runStatements(ctx context.Context, statements []change.Statement, leftOut func(what string, why error)) error {
 	for _, s := range statements {
-		// The extended protocol takes only one statement at a time.
-		run := func() error {
-			return pgdb.Classify(t.conn.PgConn().ExecParams(ctx, s.SQL, nil, nil, nil, nil).Read().Err)
-		}
-		if t.foreign() && strings.HasPrefix(s.Optional, "foreign key ") {
-			run = func() error { return t.addForeignKey(ctx, s) }
-		}
+		run := func() error { return t.execute(ctx, s, t.foreign() && strings.HasPrefix(s.Optional, "foreign key ")) }
 		var failure, err error
 		if s.Optional == "" {
 			err = run()
@@ -173,6 +163,15 @@ func (t *Target) runStatements(ctx context.Context, statements []change.Statemen
 		}
 	}
 	return nil
+}
+
+// execute runs one statement. With orphans, it is a foreign key that the rows may fail.
+func (t *Target) execute(ctx context.Context, s change.Statement, orphans bool) error {
+	if orphans {
+		return t.addForeignKey(ctx, s)
+	}
+	// The extended protocol takes only one statement at a time.
+	return pgdb.Classify(t.conn.PgConn().ExecParams(ctx, s.SQL, nil, nil, nil, nil).Read().Err)
 }
 
 func (t *Target) warnLeftOut(what string, why error) {

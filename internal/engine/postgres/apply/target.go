@@ -42,6 +42,7 @@ type Target struct {
 	strays, straysAtSavepoint strays
 	savepoint                 adapt.Savepoint
 	ended                     map[pgdb.OID]bool
+	created                   map[change.TableName][]change.Statement // for Complete to log
 	cascades                  cascades
 	cascadesAtSavepoint       cascades
 }
@@ -106,7 +107,7 @@ func (t *Target) run(ctx context.Context, sql string) error {
 
 func (t *Target) Begin(ctx context.Context) error {
 	t.muted, t.savepoint, t.ended = map[*unit]bool{}, adapt.Savepoint{}, map[pgdb.OID]bool{}
-	t.cascades, t.strays = cascades{}, strays{}
+	t.cascades, t.strays, t.created = cascades{}, strays{}, map[change.TableName][]change.Statement{}
 	// A deferrable constraint may be broken in mid-transaction, as on the source.
 	return t.run(ctx, "BEGIN; SET CONSTRAINTS ALL DEFERRED"+t.signature)
 }
