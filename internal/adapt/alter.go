@@ -113,15 +113,14 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 	}
 	holdsRows := false
 	if found {
-		own, err := b.inner.Noted(ctx, loadNote(at))
+		joins, err := b.joinsAnother(ctx, at)
 		if err == nil {
 			holdsRows, err = b.inner.HoldsRows(ctx, at)
 		}
 		if err != nil {
 			return err
 		}
-		// A MAP that gathers several schemas' tables shows it only now.
-		s.merged = s.merged || !own && b.sendsOthers(at, at.Rule)
+		s.merged = s.merged || joins
 		b.Log.Info(event.DDL, "%s: the target has table %s already, and keeps its definition.", a, at.Family())
 	}
 	if !holdsRows || !s.any() && !a.Stale {
@@ -130,7 +129,7 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 		}
 	}
 	if !s.any() {
-		return b.inner.Note(ctx, loadNote(at))
+		return b.noteOwnLoad(ctx, at)
 	}
 	note := loadNote(at)
 	if a.Stale {
@@ -231,7 +230,7 @@ func (b *bridge) renameTarget(ctx context.Context, from, to *change.Table) error
 		err = Mismatch(fmt.Sprintf("target table %s is not renamed, as %s", from.Family(), s),
 			fmt.Sprintf("once all that feed it have come this far, rename it to %s yourself, and start again; or map the new name to the old table%s", to.Family(), s.orOwnIt()))
 	}
-	for _, note := range []func(*change.Table) string{loadNote, awaitedNote, sharedNote} {
+	for _, note := range []func(*change.Table) string{loadNote, awaitedNote, fedNote, sharedNote} {
 		noted := false
 		if err == nil {
 			noted, err = b.inner.Noted(ctx, note(from))

@@ -19,6 +19,11 @@ func loadNote(t *change.Table) string {
 // awaitedNote says that a source has joined a shared table, and that its rows are still to come.
 func awaitedNote(t *change.Table) string { return "awaited " + loadNote(t) }
 
+// fedNote is for a table of a MAP that gathers several schemas, which is shared only once a second source comes.
+func fedNote(t *change.Table) string {
+	return fmt.Sprintf("fed table %q.%q", t.Family().Schema, t.Family().Name)
+}
+
 func sharedNote(t *change.Table) string {
 	return fmt.Sprintf("shared table %q.%q", t.Family().Schema, t.Family().Name)
 }
@@ -65,7 +70,7 @@ func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.R
 		return err
 	}
 	if !shared {
-		return b.inner.Note(ctx, loadNote(source))
+		return b.noteOwnLoad(ctx, source)
 	}
 	if again, err := b.noteSharedLoad(ctx, source, r.Attrs.Has(change.AttrWhole)); !again || err != nil || b.keepsRows(source) {
 		return err
@@ -74,6 +79,23 @@ func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.R
 		return err
 	}
 	return b.deleteOwned(ctx, source, "the load of table "+source.From.String()+" has started again")
+}
+
+func (b *bridge) noteOwnLoad(ctx context.Context, source *change.Table) error {
+	if source.Source != nil && b.sendsOthers(source, source.Rule) {
+		if err := b.inner.Note(ctx, fedNote(source)); err != nil {
+			return err
+		}
+	}
+	return b.inner.Note(ctx, loadNote(source))
+}
+
+// joinsAnother reports whether a new table goes to one that another of the group's feeds.
+func (b *bridge) joinsAnother(ctx context.Context, source *change.Table) (bool, error) {
+	if own, err := b.inner.Noted(ctx, loadNote(source)); own || err != nil {
+		return false, err
+	}
+	return b.inner.Noted(ctx, fedNote(source))
 }
 
 // noteSharedLoad reports whether the table has had a load from this source before. Several rules may take part in one.
