@@ -1,3 +1,3 @@
 // Package contract has only tests. They hold every engine's target, as adapt wraps it, to
-// the parts of replicat.Target that mappings and rules for errors rely on.
+// the parts of replicat.Target that mappings, rules for errors and schema changes rely on.
 package contract

@@ -17,7 +17,6 @@ import (
 	"strait/internal/engine"
 	myserver "strait/internal/engine/mysql/localserver"
 	pgserver "strait/internal/engine/postgres/localserver"
-	"strait/internal/event"
 	"strait/internal/mapping"
 	"strait/internal/replicat"
 	"strait/internal/testkit"
@@ -66,6 +65,7 @@ type site struct {
 	// These are for the next connection. The source is of the target's engine, if that can be one.
 	source  change.Database
 	options replicat.TargetOptions
+	bridge  adapt.Options // but for Dialect, Maps and CreateTables
 }
 
 func onEach(t *testing.T, test func(s *site)) {
@@ -152,31 +152,40 @@ func (s *site) expect(query, want string) {
 type link struct {
 	*site
 	replicat.Target
+	// checkpoint moves only with a schema change, which a target may tell from the last by it.
+	checkpoint *trail.Commit
 }
 
 func (s *site) open(group string) link {
 	s.Helper()
-	inner, err := must(engine.Parse(s.url)).OpenTarget(s.Context(), s.options, event.Log{})
+	inner, err := must(engine.Parse(s.url)).OpenTarget(s.Context(), s.options, s.bridge.Log)
 	s.check(err)
 	s.Cleanup(inner.Close)
-	target := adapt.Wrap(inner, adapt.Options{Dialect: engine.Dialect, Maps: s.options.Maps, CreateTables: true})
+	s.bridge.Dialect, s.bridge.Maps, s.bridge.CreateTables = engine.Dialect, s.options.Maps, s.options.CreateTables
+	target := adapt.Wrap(inner, s.bridge)
 	_, err = target.Claim(s.Context(), replicat.Claim{Group: group, Trail: trail.ID(s.schema), Source: s.source, Fresh: true})
 	s.check(err)
-	return link{s, target}
+	return link{s, target, new(trail.Commit)}
 }
 
 // transact commits what do does, or rolls it back and returns its error.
 func (l link) transact(do func(ctx context.Context) error) error {
+	return l.transactTo(*l.checkpoint, do)
+}
+
+func (l link) transactTo(to trail.Commit, do func(ctx context.Context) error) error {
 	ctx := l.Context()
 	err := l.Begin(ctx)
 	if err == nil {
 		err = do(ctx)
 	}
 	if err == nil {
-		err = l.Commit(ctx, trail.Commit{}, trail.Commit{})
+		err = l.Commit(ctx, *l.checkpoint, to)
 	}
 	if err != nil {
 		must(0, l.Rollback(ctx))
+	} else {
+		*l.checkpoint = to
 	}
 	return err
 }
