@@ -18,6 +18,7 @@ var (
 	namingClause = regexp.MustCompile(`(?s)^(ADD|DROP|ALTER) ((?:UNIQUE |FULLTEXT |SPATIAL |VECTOR )?(?:INDEX|KEY)|CONSTRAINT|CHECK|COLUMN) (` + quotedName + `)(.*)$`)
 	// partitionClause has the verb, and what follows the word PARTITION.
 	partitionClause = regexp.MustCompile(`(?s)^(?:(ADD|DROP|REORGANIZE|COALESCE|TRUNCATE) PARTITION\b|REMOVE PARTITIONING)(.*)$`)
+	renamingClause  = regexp.MustCompile(`^RENAME INDEX (` + quotedName + `) TO (` + quotedName + `)$`)
 	newPartition    = regexp.MustCompile(`\bPARTITION (` + quotedName + `|\w+)`)
 	anyName         = regexp.MustCompile(quotedName + `|\w+`)
 )
@@ -84,12 +85,15 @@ func (v *revision) fromClauses(ctx context.Context, a *change.Alteration) error 
 			needed = needed || parts[1] == "ADD" && (dropped[parts[3]] || v.reused)
 		} else if parts := partitionClause.FindStringSubmatch(clause); parts != nil {
 			needed, err = v.needsPartitioning(ctx, parts[1], parts[2])
+		} else if parts := renamingClause.FindStringSubmatch(clause); parts != nil {
+			needed = v.hasIndex(parts[1]) || !v.hasIndex(parts[2])
 		} else if strings.HasPrefix(clause, "ENGINE") {
 			needed = false
 		}
 		if err != nil {
 			return err
-		} else if needed {
+		}
+		if needed {
 			v.clauses = append(v.clauses, clause)
 		} else {
 			v.log.Info(event.DDL, "Table %s has no need of %s.", v.on.Name, clause)
@@ -139,10 +143,14 @@ func (v *revision) placeClause(source change.TableName, verb, kind, ident, rest 
 		present = slices.ContainsFunc(v.create.Items, func(item string) bool { return strings.HasPrefix(item, "CONSTRAINT "+mydb.Ident(name)+" ") })
 		same = slices.Contains(v.create.Items, "CONSTRAINT "+mydb.Ident(name)+rest)
 	default:
-		present = slices.ContainsFunc(v.on.indexes, func(x mydb.Index) bool { return strings.EqualFold(x.Name, name) })
+		present = v.hasIndex(ident)
 		same = slices.Contains(v.create.Items, strings.Replace(kind, "INDEX", "KEY", 1)+" "+ident+rest)
 	}
 	return verb + " " + kind + " " + mydb.Ident(name) + rest, verb == "ADD" && !same || verb == "DROP" && present || verb == "ALTER"
+}
+
+func (v *revision) hasIndex(ident string) bool {
+	return slices.ContainsFunc(v.on.indexes, func(x mydb.Index) bool { return strings.EqualFold(mydb.Ident(x.Name), ident) })
 }
 
 // checkNamed finds a check, whose name may begin with one that the table had when it was created.

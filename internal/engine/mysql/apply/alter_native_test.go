@@ -28,7 +28,7 @@ func TestNativeClauses(t *testing.T) {
 		declinesAgain        bool
 	}{
 		{table: "t", clauses: "ADD FULLTEXT KEY `f` (`body`); ADD COLUMN `twice` int GENERATED ALWAYS AS (`id` * 2) VIRTUAL"},
-		{table: "t", clauses: "DROP CONSTRAINT `t_positive`; DROP INDEX `f`"},
+		{table: "t", clauses: "DROP CONSTRAINT `t_positive`; DROP INDEX `f`; RENAME INDEX `i` TO `j`"},
 		{table: "t", clauses: "ADD CONSTRAINT `t_small` CHECK (`n` < 9)"},
 		{table: "t", clauses: "CHANGE COLUMN `p` `q` int NOT NULL; CHANGE COLUMN `id` `id` bigint NOT NULL", keys: "DROP FOREIGN KEY t_p", was: words{"q": "p"}, declinesAgain: true},
 		{table: "t", clauses: "ADD COLUMN `x` int DEFAULT 4 AFTER `id`", keys: "ADD CONSTRAINT t_q FOREIGN KEY (q) REFERENCES p (id) ON UPDATE CASCADE", declinesAgain: true},

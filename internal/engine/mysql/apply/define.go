@@ -37,7 +37,8 @@ func (t *Target) define(ctx context.Context, statement string) error {
 		if err == nil {
 			t.logStatement(statement)
 			return nil
-		} else if !mydb.Is(err, mydb.LockWaitTimeout) {
+		}
+		if !mydb.Is(err, mydb.LockWaitTimeout) {
 			return fmt.Errorf("%s: %w", statement, err)
 		} else if attempt == lockAttempts {
 			return fmt.Errorf("%s: %w. Another connection's open transaction holds the table; Replicat tries again until that ends", statement, err)
