@@ -89,7 +89,8 @@ func (a *alterer) changeColumn(c change.ColumnChange, held *pgdb.Column, isIdent
 	name, retypes := pgdb.Ident(c.To.Name), a.needsNewType(c, held)
 	// A default is not converted with its column, and an identity column must stay an integer that is NOT NULL.
 	refills := c.NewDefault() || retypes && c.To.NextValue == "" || c.To.NextValue != "" && canBeIdentity(c.From) != canBeIdentity(c.To)
-	if refills = refills && !(isIdentity && c.To.NextValue != "" && canBeIdentity(c.To)); refills && isIdentity {
+	staysIdentity := isIdentity && c.To.NextValue != "" && canBeIdentity(c.To)
+	if refills = refills && !staysIdentity; refills && isIdentity {
 		a.alter("ALTER %s DROP IDENTITY", name)
 	} else if refills && held.HasDefault && (retypes || c.To.Default == nil && !c.To.DefaultNow) {
 		a.alter("ALTER %s DROP DEFAULT", name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -18,6 +19,44 @@ func statement(format string, args ...any) change.Statement {
 // treeOf is the SQL for the names of table $3 and its partitions, as the list of loaded tables has them.
 const treeOf = `(SELECT relid::text FROM pg_partition_tree(to_regclass($3)) UNION SELECT to_regclass($3)::text)`
 
+// noteLoaded lets a load empty a table, and its partitions.
+func (t *Target) noteLoaded(ctx context.Context, table string) error {
+	_, err := pgdb.Exec(ctx, t.conn, `INSERT INTO `+t.own.loaded.sql()+` SELECT $1, $2, * FROM `+treeOf+` tree ON CONFLICT DO NOTHING`, t.owner(table)...)
+	return err
+}
+
+func (t *Target) noteMove(ctx context.Context, from, to change.TableName) error {
+	_, err := pgdb.Exec(ctx, t.conn, `WITH old AS (DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = format('%I.%I', $3::text, $4::text) RETURNING 1)
+		INSERT INTO `+t.own.loaded.sql()+` SELECT $1, $2, format('%I.%I', $5::text, $6::text) FROM old ON CONFLICT DO NOTHING`, t.owner(from.Schema, from.Name, to.Schema, to.Name)...)
+	if err != nil {
+		return err
+	}
+	return t.moveWaitingKeys(ctx, from, to)
+}
+
+var movesTable = regexp.MustCompile(alterTable + `(RENAME TO|SET SCHEMA) (` + oneName + `)$`)
+
+// keepTrack brings Strait's own tables up to date with a statement that has run.
+func (t *Target) keepTrack(ctx context.Context, sql string) error {
+	if p := parts(createsPartition, sql); p != nil {
+		return t.noteLoaded(ctx, p[0])
+	}
+	if p := parts(attaches, sql); p != nil {
+		return t.noteLoaded(ctx, p[1])
+	}
+	p := parts(movesTable, sql)
+	if p == nil {
+		return t.followWaitingKeys(ctx, sql)
+	}
+	from, to := qualified(p[0]), qualified(p[0])
+	if p[1] == "SET SCHEMA" {
+		to.Schema = unquote(p[2], `"`)
+	} else {
+		to.Name = unquote(p[2], `"`)
+	}
+	return t.noteMove(ctx, from, to)
+}
+
 func (t *Target) Complete(ctx context.Context, name change.TableName) error {
 	r, err := t.findRelation(ctx, name)
 	if err != nil {
@@ -31,7 +70,7 @@ func (t *Target) Complete(ctx context.Context, name change.TableName) error {
 	for _, s := range t.created[name] {
 		t.log.Info(event.DDL, "%s", s.SQL)
 	}
-	if _, err := pgdb.Exec(ctx, t.conn, `INSERT INTO `+t.own.loaded.sql()+` SELECT $1, $2, * FROM `+treeOf+` tree ON CONFLICT DO NOTHING`, t.owner(r.Name)...); err != nil {
+	if err := t.noteLoaded(ctx, r.Name); err != nil {
 		return err
 	}
 	statements, err := t.takePending(ctx, "stage IN ($3, $4) AND table_name = $5", afterRows, afterLoad, pgdb.Qualified(name))
@@ -46,11 +85,10 @@ func (t *Target) DropTable(ctx context.Context, name change.TableName) error {
 	if _, err := t.findRelation(ctx, name); err != nil && !errors.Is(err, errNoTable) {
 		return err
 	}
-	_, err := t.takePending(ctx, "table_name = $3", table)
-	if err == nil {
-		_, err = pgdb.Exec(ctx, t.conn, `DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name IN `+treeOf, t.owner(table)...)
+	if _, err := t.takePending(ctx, "table_name = $3", table); err != nil {
+		return err
 	}
-	if err != nil {
+	if _, err := pgdb.Exec(ctx, t.conn, `DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name IN `+treeOf, t.owner(table)...); err != nil {
 		return err
 	}
 	// CASCADE would take the user's views too. An heir's own drop follows, if the source's went.
@@ -75,17 +113,10 @@ func (t *Target) RenameTable(ctx context.Context, from, to change.TableName) err
 	case err != nil:
 		return fmt.Errorf("target table %s: %w", from, err)
 	case r.asked == from:
-		err = t.move(ctx, from, to)
-	default:
-		t.log.Info(event.DDL, "Target table %s has been renamed to %s already.", from, to)
-		err = t.moveWaitingKeys(ctx, from, to)
+		return t.move(ctx, from, to)
 	}
-	if err != nil {
-		return err
-	}
-	_, err = pgdb.Exec(ctx, t.conn, `WITH old AS (DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = format('%I.%I', $3::text, $4::text) RETURNING 1)
-		INSERT INTO `+t.own.loaded.sql()+` SELECT $1, $2, to_regclass($5)::text FROM old ON CONFLICT DO NOTHING`, t.owner(from.Schema, from.Name, pgdb.Qualified(to))...)
-	return err
+	t.log.Info(event.DDL, "Target table %s has been renamed to %s already.", from, to)
+	return t.noteMove(ctx, from, to)
 }
 
 // move goes by way of a name that neither schema has, if both parts change.

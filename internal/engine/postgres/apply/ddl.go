@@ -117,14 +117,14 @@ func (t *Target) runOneDDL(ctx context.Context, stale bool, table change.TableNa
 		}
 		if failure == nil {
 			t.log.Info(event.DDL, "%s", s.SQL)
-			return t.followWaitingKeys(ctx, s.SQL)
+			return t.keepTrack(ctx, s.SQL)
 		}
 		switch made, err := t.alreadyMade(ctx, s.SQL, stale, failure); {
 		case err != nil:
 			return err
 		case made:
 			t.log.Info(event.DDL, "The target has no need of this, as %v: %s", failure, s.SQL)
-			return t.followWaitingKeys(ctx, s.SQL)
+			return t.keepTrack(ctx, s.SQL)
 		}
 		switch {
 		case pgdb.Is(failure, pgdb.ObjectInUse) && !fired:

@@ -20,10 +20,7 @@ const (
 	columnList = `((?:[^()"]|"(?:[^"]|"")*")+)`
 )
 
-var (
-	addsForeignKey = regexp.MustCompile(alterTable + `ADD CONSTRAINT (` + oneName + `) FOREIGN KEY \(` + columnList + `\) REFERENCES (` + relationName + `) ?\(` + columnList + `\)(.*)$`)
-	movesTable     = regexp.MustCompile(alterTable + `(RENAME TO|SET SCHEMA) (` + oneName + `)$`)
-)
+var addsForeignKey = regexp.MustCompile(alterTable + `ADD CONSTRAINT (` + oneName + `) FOREIGN KEY \(` + columnList + `\) REFERENCES (` + relationName + `) ?\(` + columnList + `\)(.*)$`)
 
 func isForeignKey(sql string) bool { return addsForeignKey.MatchString(sql) }
 
@@ -102,7 +99,7 @@ func (t *Target) editWaitingKeys(ctx context.Context, edit func(k *waitingKey) (
 	return edited, err
 }
 
-// followWaitingKeys does to them what a statement has done to the tables.
+// followWaitingKeys does to them what a statement has done to a column, or by dropping a table.
 func (t *Target) followWaitingKeys(ctx context.Context, sql string) (err error) {
 	var edit func(k *waitingKey) bool
 	if p := parts(renamesColumn, sql); p != nil {
@@ -119,17 +116,11 @@ func (t *Target) followWaitingKeys(ctx context.Context, sql string) (err error) 
 	} else if p := parts(dropsColumn, sql); p != nil {
 		table, column := qualified(p[0]), unquote(p[1], `"`)
 		edit = func(k *waitingKey) bool {
-			return !(k.isOf(table) && slices.Contains(namesIn(k.columns), column) || k.parent == table && slices.Contains(namesIn(k.referenced), column))
+			uses := k.isOf(table) && slices.Contains(namesIn(k.columns), column) || k.parent == table && slices.Contains(namesIn(k.referenced), column)
+			return !uses
 		}
 	} else if p := parts(dropsTable, sql); p != nil {
 		edit = func(k *waitingKey) bool { return !k.isOf(qualified(p[0])) && k.parent != qualified(p[0]) }
-	} else if p := parts(movesTable, sql); p != nil {
-		from := qualified(p[0])
-		to := change.TableName{Schema: from.Schema, Name: unquote(p[2], `"`)}
-		if p[1] == "SET SCHEMA" {
-			to = change.TableName{Schema: to.Name, Name: from.Name}
-		}
-		return t.moveWaitingKeys(ctx, from, to)
 	}
 	if edit != nil {
 		_, err = t.editWaitingKeys(ctx, edit)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -151,7 +150,7 @@ var lacking = []string{"42883", "42P01", "42704", "3F000", "42830", "42804", "42
 
 func (t *Target) runStatements(ctx context.Context, statements []change.Statement, leftOut func(what string, why error)) error {
 	for _, s := range statements {
-		run := func() error { return t.execute(ctx, s, t.foreign() && strings.HasPrefix(s.Optional, "foreign key ")) }
+		run := func() error { return t.execute(ctx, s, t.foreign() && isForeignKey(s.SQL)) }
 		var failure, err error
 		if s.Optional == "" {
 			err = run()
