@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -124,7 +125,8 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 		b.Log.Info(event.DDL, "%s: the target has table %s already, and keeps its definition.", a, at.Family())
 	}
 	if !holdsRows || !s.any() && !a.Stale {
-		if err := b.alterer.Complete(ctx, at.Family()); err != nil {
+		err := b.alterer.Complete(ctx, at.Family())
+		if _, occupied := errors.AsType[*MismatchError](err); err != nil && (!occupied || !s.any()) { // another group may have been quicker
 			return err
 		}
 	}

@@ -135,8 +135,8 @@ func (b *bridge) fitValues(ctx context.Context, a *change.Alteration, at *change
 func (b *bridge) fitValue(value *string, of change.Column, at *change.Table, o *change.Outline) (*string, error) {
 	of.Native, of.Charset = "", ""
 	write, unknown := b.to.FromNeutral(of.Type, of)
-	if value == nil || write == nil || unknown != nil { // then only the engine can tell
-		return value, nil //nolint:nilerr
+	if value == nil || write == nil || unknown != nil {
+		return value, nil //nolint:nilerr // only the engine can tell
 	}
 	c := &column{table: at.Family(), from: of, to: of, inKey: slices.Contains(o.PrimaryKey, of.Name), log: b.Log}
 	c.write = func(dst, value []byte) ([]byte, error) {
