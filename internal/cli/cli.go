@@ -69,7 +69,7 @@ func Main(args []string) int {
 	}
 	args, urls := hideURLs(args[1:])
 	root.PersistentPreRunE = func(_ *cobra.Command, args []string) error { return urls.checkPlaced(args) }
-	root.AddCommand(syncCommand(urls), statusCommand(), discardsCommand(), diagnoseCommand(), waitCommand(), reloadCommand(), teardownCommand(), demoCommand(),
+	root.AddCommand(syncCommand(urls), statusCommand(), discardsCommand(), diagnoseCommand(), waitCommand(), verifyCommand(urls), reloadCommand(), cutoverCommand(), teardownCommand(), demoCommand(),
 		ggsciCommand(), logdumpCommand(), checkprmCommand(), managerCommand(), pairCommand(), processCommand(control.Extract), processCommand(control.Replicat))
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

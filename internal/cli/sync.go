@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,6 +26,8 @@ type syncOptions struct {
 	noLoad, once, yes bool
 	cascade, twoWay   bool
 	noDDL             bool
+	noSequences       bool
+	fullSchema        bool
 	megabytes         int64
 	urls              hiddenURLs
 }
@@ -46,6 +50,8 @@ then applies every change. Run it again to resume, after a stop or a crash.`,
 	flags.StringArrayVar(&o.exclude, "exclude", nil, "leave out tables that match these `patterns`")
 	flags.BoolVar(&o.noLoad, "no-load", false, "start from now, without copying existing rows")
 	flags.BoolVar(&o.noDDL, "no-ddl", false, "stop at a schema change, instead of following it")
+	flags.BoolVar(&o.noSequences, "no-sequences", false, "leave the target's sequences and auto-increment counters as they are")
+	flags.BoolVar(&o.fullSchema, "full-schema", false, "also carry views, functions, triggers and grants, by way of pg_dump (PostgreSQL to PostgreSQL)")
 	flags.BoolVar(&o.cascade, "cascade", false, "also pass on the changes that Strait applies to the source")
 	flags.BoolVar(&o.twoWay, "two-way", false, "the source is a target of Strait too; do not send those changes back")
 	flags.BoolVar(&o.once, "once", false, "exit when everything committed so far is applied")
@@ -69,6 +75,8 @@ func (o *syncOptions) request(args []string) (r pipeline.Request, err error) {
 		return r, errors.New("give either --cascade or --two-way")
 	}
 	r.Load, r.DDL, r.FileSize = !o.noLoad, !o.noDDL, o.megabytes<<20
+	r.Sequences = !o.noSequences && !o.twoWay
+	r.FullSchema = o.fullSchema
 	for _, text := range o.unfit {
 		rule, err := neutral.ParseFlag(text)
 		if err != nil {
@@ -120,22 +128,31 @@ func (o *syncOptions) run(ctx context.Context, h home.Home, args []string) error
 		}
 		return err
 	}
+	return runShown(ctx, p, o.once)
+}
+
+// runShown runs a pipeline in the foreground. The caller holds its lock.
+func runShown(ctx context.Context, p *pipeline.Pipeline, once bool) error {
 	display := showProgress(p)
 	p.Echo = display.event
-	err = p.Run(ctx, o.once)
-	display.close(err == nil)
+	err := p.Run(ctx, once)
+	if display.close(err == nil); err == nil && p.Extract.CheckBar() != nil {
+		fmt.Println(`Stopped by "strait cutover".`)
+	}
 	return err
 }
 
-func printFindings(report *preflight.Report) {
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			fmt.Printf("\n%s\n", title)
-		}
-		for _, line := range lines {
-			fmt.Printf("  - %s\n", event.OneLine(line))
-		}
+func printSection(out io.Writer, title string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(out, "\n%s\n", title)
 	}
+	for _, line := range lines {
+		fmt.Fprintf(out, "  - %s\n", event.OneLine(line))
+	}
+}
+
+func printFindings(report *preflight.Report) {
+	section := func(title string, lines []string) { printSection(os.Stdout, title, lines) }
 	var leftOut []string
 	for _, o := range report.LeftOut {
 		leftOut = append(leftOut, o.Kind+": "+strings.Join(o.Names, ", "))

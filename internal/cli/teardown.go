@@ -39,6 +39,9 @@ func teardown(ctx context.Context, h home.Home, yes bool) error {
 	defer release()
 	fmt.Printf("This removes whatever Strait has set up on the source, the target's checkpoint, and the trail in %s.\n"+
 		"Your tables and rows stay. Changes not yet applied will not reach the target.\n", h)
+	if back := p.Reverse(); back.Check() == nil {
+		fmt.Printf("It also ends the replication back to the old source, in %s.\n", back.Home)
+	}
 	if err := confirm(ctx, yes); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"strait/internal/adapt"
 	"strait/internal/change"
+	"strait/internal/cutover"
 	"strait/internal/event"
 	"strait/internal/extract"
 	"strait/internal/mapping"
@@ -19,6 +20,7 @@ type Endpoint interface {
 	// String names the endpoint without its secrets.
 	String() string
 	Identify(ctx context.Context) (change.Database, error)
+	cutover.Database
 
 	// The surveys change nothing. They put what they find into the report, and
 	// fail only if they cannot go on looking.

@@ -105,6 +105,8 @@ type Survey struct {
 	State      State
 	Families   []Family
 	Blueprints []change.Blueprint // one for each family
+	// Foundations will be run on the target before any table is created there, and may fail.
+	Foundations []change.Statement
 }
 
 // A Family is a table, or the partitions of one, with its estimated size.

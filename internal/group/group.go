@@ -126,7 +126,7 @@ func (g Group) Lock() (release func(), err error) { return g.Home.Lock(g.Name) }
 // Delete removes the group's own files. The caller holds its lock.
 func (g Group) Delete() error {
 	return errors.Join(g.LeaveTrail(), g.removeSide(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.StagingCheckpoint().Remove(),
-		g.definitions().Remove(), g.ExtractCheckpoint().Remove())
+		g.definitions().Remove(), g.owed().Remove(), g.Bar().Remove(), g.ExtractCheckpoint().Remove())
 }
 
 // UndoFile returns the path, relative to the home, that keeps the position

@@ -11,6 +11,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/replicat"
 )
 
 // RunOptions are the choices of whoever runs a group. All may be left out.
@@ -18,6 +19,8 @@ type RunOptions struct {
 	ParamFile, ReportFile string
 	// Echo gets every event that is logged.
 	Echo func(event.Event)
+	// prepare is given a Replicat before it runs.
+	prepare func(*replicat.Replicat) error
 }
 
 // run is one run of a group.
@@ -26,6 +29,7 @@ type run struct {
 	log      event.Log
 	monitor  *control.Monitor
 	handlers control.Handlers
+	options  RunOptions
 }
 
 // Run does the group's work until ctx ends, it is told to stop, or it abends,
@@ -34,7 +38,7 @@ type run struct {
 func (g Group) Run(ctx context.Context, o RunOptions) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	r := &run{Setup: Setup{Group: g}, log: g.Log(o.Echo), monitor: g.NewMonitor()}
+	r := &run{Setup: Setup{Group: g}, log: g.Log(o.Echo), monitor: g.NewMonitor(), options: o}
 	r.log.Report = cmp.Or(o.ReportFile, g.Home.ReportFile(g.Name))
 	r.handlers = control.Handlers{Stats: r.monitor.Stats, Orders: map[control.Order]func(context.Context, string) error{
 		control.Stop:   func(context.Context, string) error { stop(); return nil },
@@ -59,6 +63,9 @@ func (g Group) NewMonitor() *control.Monitor {
 
 func (r *run) prepare(paramFile string) (work func(context.Context) error, err error) {
 	if err := r.log.BeginReport(kinds[r.Kind].component, r.String()); err != nil {
+		return nil, err
+	}
+	if err := r.CheckBar(); err != nil {
 		return nil, err
 	}
 	setup, err := r.Group.Setup(paramFile)

@@ -72,7 +72,7 @@ func TrailDigits(h home.Home) (int, error) {
 // caller holds its lock.
 func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Replicat, error) {
 	checkpoint, err := s.ReplicatCheckpoint().Load()
-	if err != nil {
+	if err := cmp.Or(err, s.CheckBar()); err != nil {
 		return nil, err
 	}
 	p := s.Params.Replicat
@@ -80,7 +80,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 	config := replicat.Config{
 		Group: s.Name, Trail: s.input(checkpoint.Trail), Checkpoint: s.ReplicatCheckpoint(),
 		Maps: p.Maps, Tuning: p.Tuning, Task: checkpoint.Task, CompareCSN: engine.CompareCSN, Log: log, Monitor: monitor,
-		Dialect: engine.Dialect, Env: s.Params.Process.Env, Definitions: s.definitions(), Discards: s.Discards(),
+		Dialect: engine.Dialect, Env: s.Params.Process.Env, Definitions: s.definitions(), Owed: s.owed(), Discards: s.Discards(),
 		Connect: func(ctx context.Context) (replicat.Target, error) {
 			// Resolving it each time lets a reconnection use a changed password.
 			at, err := s.Endpoint(ctx)

@@ -34,8 +34,13 @@ func (p *Pipeline) Run(ctx context.Context, once bool) error {
 	})
 	tasks.Go(func() error { return p.purge(ctx) })
 	caughtUp := false
-	if once {
+	if !once {
+		tasks.Go(func() error { return p.completeSchema(ctx, false) })
+	} else {
 		tasks.Go(func() error {
+			if err := p.completeSchema(ctx, true); err != nil {
+				return err
+			}
 			// A failure here is a group's, which reports it better.
 			if caughtUp = p.Extract.Wait(ctx) == nil; caughtUp {
 				stop()

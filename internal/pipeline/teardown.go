@@ -15,10 +15,13 @@ import (
 // If one end fails, it still does the other, and can be run again. The caller
 // holds the lock.
 func (p *Pipeline) Teardown(ctx context.Context) error {
-	if err := errors.Join(p.removeFromSource(ctx), p.removeFromTarget(ctx)); err != nil {
+	if err := p.teardownReverse(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(p.removeFromSource(ctx), p.endMigration(ctx), p.removeFromTarget(ctx)); err != nil {
 		return fmt.Errorf("%w\nMend that and run teardown again. If that database is gone for good, just delete %s", err, p.Home)
 	}
-	for _, remove := range []func() error{p.Home.Trail(trailPath).Remove, p.Extract.Registration().Remove, p.Replicat.Delete, p.Extract.Delete} {
+	for _, remove := range []func() error{p.schemaFile().Remove, p.cutoverFile().Remove, p.Home.Trail(trailPath).Remove, p.Extract.Registration().Remove, p.Replicat.Delete, p.Extract.Delete} {
 		if err := remove(); err != nil {
 			return err
 		}

@@ -41,6 +41,11 @@ func (t *Target) Survey(ctx context.Context, source extract.Survey, load bool, r
 	if t.foreign() {
 		return cmp.Or(s.checkForeign(ctx, source), t.run(ctx, "ROLLBACK"))
 	}
+	for _, foundation := range source.Foundations {
+		if _, err := t.attempt(ctx, []string{""}, func() error { return t.run(ctx, foundation.SQL) }); err != nil {
+			return err
+		}
+	}
 	for i, family := range source.Families {
 		_, err := t.findRelation(ctx, family.Name)
 		if errors.Is(err, errNoTable) {

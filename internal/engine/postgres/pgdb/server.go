@@ -52,6 +52,7 @@ const newerLimits = `SELECT set_config(name, '0', false) FROM unnest('{idle_sess
 // A Server is where a database is and how to log in to it.
 type Server struct {
 	config *pgx.ConnConfig
+	query  string // the URL's options
 	// DeclaredCharset is the URL's client_encoding, which says what the bytes in
 	// a SQL_ASCII database mean.
 	DeclaredCharset string
@@ -76,6 +77,7 @@ func Parse(url string) (*Server, error) {
 		return nil, errors.New("the URL is malformed, in or after its password. Write @ / ? # % in a password or option as %40 %2F %3F %23 %25")
 	}
 	s := &Server{config: config, DeclaredCharset: config.RuntimeParams["client_encoding"]}
+	_, s.query, _ = strings.Cut(url, "?")
 	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool {
 		return pinned[strings.ToLower(name)] != "" || name == "replication"
 	})

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"strait/internal/change"
+	"strait/internal/cutover"
+	"strait/internal/home"
+	"strait/internal/mapping"
+	"strait/internal/preflight"
+)
+
+// reverseHome is where replication back to the old source has its home, inside the first.
+const reverseHome = "reverse"
+
+// Reverse returns the pipeline that runs the other way, whether or not it has been set up.
+func (p *Pipeline) Reverse() *Pipeline { return In(home.Home(p.Home.Path(reverseHome))) }
+
+// reverseRequest swaps the ends. Nothing is loaded, and what Replicat wrote does not go back.
+func (x *examination) reverseRequest() (r Request, err error) {
+	r = Request{DDL: true, Sequences: true, TwoWay: true, Tables: new(mapping.Selection)}
+	credentials, err := x.Home.Credentials()
+	if err != nil {
+		return r, err
+	}
+	for name, end := range map[string]*End{x.Replicat.Name: &r.Source, x.Extract.Name: &r.Target} {
+		stored, _ := credentials.Find(home.Alias{Name: name})
+		if *end, err = ParseEnd(stored.User); err != nil {
+			return r, fmt.Errorf("the credential store has no URL under the alias %s: %w", name, err)
+		}
+	}
+	tables := x.capture.Params.Extract.Tables
+	r.Tables.Include, r.Tables.Exclude = x.turn(tables.Include), x.turn(tables.Exclude)
+	return r, nil
+}
+
+// turn takes the source's default schema out of patterns, so that they mean the target's.
+func (x *examination) turn(patterns []mapping.Pattern) []mapping.Pattern {
+	patterns = slices.Clone(patterns)
+	for i, p := range patterns {
+		for _, schema := range []string{x.from.DefaultSchema + ".", `"` + x.from.DefaultSchema + `".`} {
+			if text := p.String(); len(text) > len(schema) && strings.EqualFold(text[:len(schema)], schema) {
+				patterns[i], _ = mapping.ParsePattern(text[len(schema):]) // a pattern's name is a pattern
+			}
+		}
+	}
+	return patterns
+}
+
+// keepsTables reports whether the target's tables are the source's, under the same names.
+func (x *examination) keepsTables() bool {
+	return x.capture.Params.Extract.Rules.Plain() &&
+		!slices.ContainsFunc(x.maps.Maps, func(m mapping.Map) bool { return !m.ExceptionsOnly && !m.Shape.Plain() }) &&
+		!slices.ContainsFunc(x.roster.Tables, func(family change.TableName) bool {
+			names := x.maps.Names(x.from.DefaultSchema, family)
+			if family.Schema == x.from.DefaultSchema {
+				family.Schema = x.to.DefaultSchema
+			}
+			return !slices.Equal(names, []change.TableName{family})
+		})
+}
+
+// surveyWayBack changes nothing.
+func (x *examination) surveyWayBack(ctx context.Context) (*cutover.WayBack, error) {
+	var report preflight.Report
+	if !x.keepsTables() {
+		report.Problem("write groups for the way back in GGSCI", "The TABLE or MAP statements rename, shape or leave out tables, which Strait cannot turn around.")
+	} else if r, err := x.reverseRequest(); err != nil {
+		report.Problem(`run "strait sync" once more`, "The way back could not be checked: %v.", err)
+	} else {
+		x.Reverse().survey(ctx, r, nil, &report)
+	}
+	return cutover.WayBackFrom(&report), ctx.Err()
+}
+
+// setUpReverse returns once a marker has gone all the way back. From then on the new source keeps its log.
+func (x *examination) setUpReverse(ctx context.Context) error {
+	r, err := x.reverseRequest()
+	if err != nil {
+		return err
+	}
+	r.Approve = func(source, target change.Database, _ int, _ *preflight.Report) error { // the user has seen the findings
+		return cmp.Or(checkIdentity("target", r.Source, source, x.to), checkIdentity("source", r.Target, target, x.from))
+	}
+	back := x.Reverse()
+	if err := back.Home.Create(); err != nil {
+		return err
+	}
+	release, err := back.Lock()
+	if err != nil {
+		return err
+	}
+	defer release()
+	limited, cancel := context.WithTimeout(ctx, x.patience)
+	defer cancel()
+	if err = back.Prepare(limited, r); err == nil {
+		err = back.Run(limited, true)
+	}
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return fmt.Errorf("it took more than %v. %s may say why", x.patience, back.Home.Path("ggserr.log"))
+	}
+	return err
+}
+
+// ReleaseForward removes what the first direction keeps on both databases. The old source would
+// otherwise keep the log of all that comes back to it. It is safe to repeat.
+func (p *Pipeline) ReleaseForward(ctx context.Context) error {
+	return errors.Join(p.removeFromSource(ctx), p.removeFromTarget(ctx))
+}
+
+func (p *Pipeline) teardownReverse(ctx context.Context) error {
+	back := p.Reverse()
+	back.Echo = p.Echo
+	if err := back.Check(); errors.Is(err, ErrNotSetUp) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	release, err := back.Lock()
+	if err != nil {
+		return fmt.Errorf("%w. Stop the replication back to the old source first", err)
+	}
+	defer release()
+	return back.Teardown(ctx)
+}
