@@ -20,14 +20,15 @@ type Config struct {
 	Server *mydb.Server
 	// ServerID is the reader's own. The server evicts any other reader that has it.
 	ServerID uint32
-	// Tables are the captured definitions, which must hold for all of the log that is read.
+	// Tables are the captured definitions, which without a Follower must hold for all of the log that is read.
 	// Logged columns are matched to them by name. Columns must be in the catalogue's order, with
 	// Native, Charset, NotNull and the true Labels; Computed must name every generated column.
 	// Columns that the catalogue hides (hashes of long unique keys, functional indexes) need no mention.
 	// Cascades decides which records get AttrCascades.
 	Tables []*change.Table
-	// Markers may be nil.
-	Markers *Markers
+	// Markers and Follower may be nil.
+	Markers  *Markers
+	Follower Follower
 }
 
 // Stream gives sink each transaction that commits after from, in order, on a connection of

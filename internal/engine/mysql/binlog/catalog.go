@@ -27,15 +27,17 @@ type catalog struct {
 }
 
 func newCatalog(config Config, facts mydb.Facts, charsets map[uint64]rows.Charset) *catalog {
-	c := &catalog{
-		Config: config, facts: facts, server: rows.Server{MariaDB: facts.IsMariaDB(), Charsets: charsets},
-		tables: map[change.TableName]*change.Table{}, schemas: map[string]bool{},
-	}
-	for _, t := range config.Tables {
+	c := &catalog{Config: config, facts: facts, server: rows.Server{MariaDB: facts.IsMariaDB(), Charsets: charsets}}
+	c.adopt(config.Tables)
+	return c
+}
+
+func (c *catalog) adopt(tables []*change.Table) {
+	c.tables, c.schemas = map[change.TableName]*change.Table{}, map[string]bool{}
+	for _, t := range tables {
 		c.tables[change.TableName{Schema: c.fold(t.Name.Schema), Name: c.fold(t.Name.Name)}] = t
 		c.schemas[c.fold(t.Name.Schema)] = true
 	}
-	return c
 }
 
 // openCatalog asks the server what it must, and keeps no connection.

@@ -30,6 +30,10 @@ var ErrBypassed = errors.New("the binary log does not pass through")
 const StartAgain = `To load the target again, run "strait teardown", drop or empty its tables, and sync; ` +
 	`to go on without what is missing, use ALTER EXTRACT with BEGIN NOW`
 
+// FollowChanges is the way on after a change to a table, for an Extract that does not follow those.
+const FollowChanges = `To follow schema changes, give the Extract and the Replicat the DDL parameter. ` +
+	`Or make the same change on the target, and run "strait reload" for the table`
+
 // unreadable is something in the log that capture cannot get past, and foreign
 // is an error of the sink on its way through a decoder.
 type (
@@ -53,6 +57,9 @@ func (s *stream) explain(ctx context.Context, err error) error {
 	}
 	is := func(kinds ...error) bool {
 		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+	}
+	if is(ErrTableChanged) && s.catalog.Follower == nil {
+		return fmt.Errorf("%w. %s. %s. %s", err, s.whereabouts(), FollowChanges, StartAgain)
 	}
 	if _, stuck := errors.AsType[unreadable](err); stuck || is(ErrPurged, ErrOtherHistory, ErrTableChanged, scan.ErrMalformed) {
 		return fmt.Errorf("%w. %s. %s", err, s.whereabouts(), StartAgain)

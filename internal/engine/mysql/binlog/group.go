@@ -24,6 +24,9 @@ type group struct {
 	appended bool // the sink has some of it
 	signed   bool // it is a Replicat's
 	held     *held
+	// redefined says that the Follower has changed something, and misfits are the tables that it is yet to be told of.
+	redefined bool
+	misfits   []change.TableName
 }
 
 // ignored reports whether the group's changes are of no interest.
@@ -33,8 +36,9 @@ func (g *group) ignored() bool { return g.repeated && !g.XA || g.Undecided }
 type prepared struct {
 	id string
 	// after is the place from which it can be read again.
-	after position.Position
-	held  *held
+	after   position.Position
+	held    *held
+	misfits []change.TableName
 }
 
 func (s *stream) open(e *wire.Event) error {
@@ -102,29 +106,42 @@ func (s *stream) commit() error {
 			return err
 		}
 	}
+	if g.misfits != nil && !g.repeated {
+		if err := s.redefine(s.catalog.Follower.Lose(g.misfits)); err != nil {
+			return err
+		}
+	}
 	if err := s.pass(g.GTID, g.repeated); err != nil {
 		return err
 	}
 	g.held.discard()
-	appended, novel := g.appended, !g.repeated
-	s.lastTime, s.group = g.Time, group{}
-	var err error
-	if appended {
-		err = s.commitSink()
-	} else if novel {
-		err = s.keepUp()
-	}
-	if err != nil {
+	if err := s.conclude(!g.repeated); err != nil {
 		return err
 	}
 	return s.mark()
 }
 
+// conclude forgets the group, and commits what the sink or the Follower has of it.
+func (s *stream) conclude(novel bool) error {
+	appended, redefined := s.group.appended, s.group.redefined
+	switch s.lastTime, s.group = s.group.Time, (group{}); {
+	case appended:
+		return s.commitSink()
+	case redefined:
+		return s.writeMarker("", s.lastTime)
+	case novel:
+		return s.keepUp()
+	}
+	return nil
+}
+
 // undo takes back the group's records.
 func (s *stream) undo() error {
 	g, appended := &s.group, s.group.appended
-	g.held.discard()
-	if g.held, g.appended = nil, false; appended {
+	if g.held.discard(); g.redefined {
+		s.adopt(s.catalog.Follower.Undo())
+	}
+	if g.held, g.appended, g.redefined, g.misfits = nil, false, false, nil; appended {
 		return s.sink.Abandon()
 	}
 	return nil
@@ -141,8 +158,8 @@ func (s *stream) prepare(e *wire.Event) error {
 	if !onePhase {
 		after := s.read
 		after.GTIDs = after.GTIDs.Clone()
-		s.prepared = append(s.prepared, prepared{id, after, s.group.held})
-		s.group.held = nil
+		s.prepared = append(s.prepared, prepared{id, after, s.group.held, s.group.misfits})
+		s.group.held, s.group.misfits = nil, nil
 	}
 	return s.commit()
 }
@@ -153,7 +170,7 @@ func (s *stream) decide(id string, commits bool) error {
 	switch {
 	case at >= 0 && commits:
 		s.group.held.discard()
-		s.group.held = s.prepared[at].held
+		s.group.held, s.group.misfits = s.prepared[at].held, s.prepared[at].misfits
 	case at >= 0:
 		s.prepared[at].held.discard()
 	case commits && !s.group.repeated:

@@ -42,8 +42,12 @@ func (s *stream) statement(e *wire.Event) error {
 			return g.held.rollBackTo(st.Name)
 		}
 	default:
-		if !g.ignored() {
+		switch {
+		case g.ignored():
+		case s.catalog.Follower == nil, st.Kind == statement.Writes, st.Kind == statement.Truncate && !logged.Failed:
 			err = s.judge(&st, logged.Failed)
+		default:
+			err = s.followStatement(&st, logged, e)
 		}
 		if err == nil && !g.Begins {
 			return s.commit()

@@ -106,7 +106,7 @@ func (s *stream) handle(e *wire.Event) error {
 		return nil
 	case e.Type == wire.TableMap:
 		s.group.signed = s.group.signed || s.catalog.isSignature(rows.MappedName(e.Body))
-		return blameLog(s.decoder.Map(e.Body))
+		return s.mapTable(e.Body)
 	}
 	return blameLog(s.decoder.Decode(e, s.emit))
 }
@@ -171,13 +171,20 @@ func (s *stream) mark() error {
 	if s.group.open || !s.accepted {
 		return nil
 	}
-	for m := s.markers.first.Load(); m != nil && (s.passedFile(m.at) || s.has(m.at, s.catalog.server.MariaDB)); m = s.markers.first.Load() {
+	for m := s.markers.first.Load(); m != nil && s.passed(m.at); m = s.markers.first.Load() {
+		if due, err := s.review(m.time); !due || err != nil {
+			return err
+		}
 		s.markers.dropFirst()
 		if err := s.writeMarker(m.token, m.time); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *stream) passed(at position.Position) bool {
+	return s.passedFile(at) || s.has(at, s.catalog.server.MariaDB)
 }
 
 // keepUp saves the position in a backlog that has nothing to capture, where no marker is near.

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"strait/internal/change"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/extract"
 )
 
 // An omission is a part of a table that no target gets.
@@ -22,28 +25,114 @@ type drafter struct {
 	omitted  []omission
 }
 
-func draft(ctx context.Context, conn *mydb.Conn, captured *state, name change.TableName) (change.Blueprint, []omission, error) {
-	r, err := describeNamed(ctx, conn, name)
-	if err != nil {
-		return change.Blueprint{}, nil, fmt.Errorf("read the definition of table %s: %w", name, err)
-	}
-	how := "it was dropped or renamed"
-	if r != nil {
-		how = find(captured.Tables, name).differenceFrom(r)
-	}
-	if how != "" {
-		return change.Blueprint{}, nil, changedError(name, how)
-	}
+// record returns all that the state keeps of a relation.
+func (r *relation) record(ctx context.Context, conn *mydb.Conn) (*table, error) {
 	d := &drafter{relation: r, defaults: map[string]string{}}
 	if err := d.readDefaults(ctx, conn); err != nil {
-		return change.Blueprint{}, nil, fmt.Errorf("read the defaults of table %s: %w", name, err)
+		return nil, fmt.Errorf("read the defaults of table %s: %w", r.Name, err)
 	}
-	d.keepForeignKeys(captured.Tables, conn.Facts.FoldsNames)
 	for _, c := range d.columns {
 		d.mendColumn(c)
 	}
-	blueprint := change.Blueprint{Engine: conn.Facts.Engine, Table: name, Outline: d.outline(), BeforeRows: []change.Statement{{SQL: d.create.String()}}}
-	return blueprint, d.omitted, nil
+	return d.table(), nil
+}
+
+func (d *drafter) table() *table {
+	t := d.define()
+	t.Create, t.Outline, t.omitted = d.create.String(), d.outline(), d.omitted
+	return t
+}
+
+func (s *Source) Blueprint(ctx context.Context, family change.TableName) (change.Blueprint, error) {
+	tables := s.defined().Tables
+	t := find(tables, family)
+	if t == nil {
+		return change.Blueprint{}, fmt.Errorf("%w: table %s was dropped or renamed", extract.ErrRedefined, family)
+	}
+	refresh := s.reread
+	if s.followsDDL {
+		refresh = s.renumber
+	}
+	t, err := refresh(ctx, t)
+	if err != nil {
+		return change.Blueprint{}, err
+	}
+	blueprint, _ := t.blueprint(s.conn.Facts, tables)
+	return blueprint, nil
+}
+
+// reread takes in the changes that capture passes over, such as new indexes.
+func (s *Source) reread(ctx context.Context, t *table) (*table, error) {
+	r, err := describeNamed(ctx, s.conn, t.name())
+	if err != nil {
+		return nil, fmt.Errorf("read the definition of table %s: %w", t.name(), err)
+	}
+	how := "it was dropped or renamed"
+	if r != nil {
+		how = t.differenceFrom(r)
+	}
+	if how != "" {
+		return nil, changedError(t.name(), how)
+	}
+	return r.record(ctx, s.conn)
+}
+
+// renumber gives a table its present AUTO_INCREMENT number, which the log does not tell.
+func (s *Source) renumber(ctx context.Context, t *table) (*table, error) {
+	at := slices.IndexFunc(t.Outline.Columns, func(c change.OutlineColumn) bool { return c.NextValue != "" })
+	if at < 0 {
+		return t, nil
+	}
+	conn, err := s.another(ctx, 2*time.Second) // Inspect may be using the first
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	live, err := mydb.FindTable(ctx, conn, t.name())
+	if live == nil || live.NextValue == "" {
+		return t, err
+	}
+	t, create := new(*t), mydb.SplitCreate(t.name(), t.Create)
+	create.Tail = tailStart.ReplaceAllString(withoutNumber(create.Tail), "$0 AUTO_INCREMENT="+live.NextValue)
+	t.Create, t.Outline.Columns = create.String(), slices.Clone(t.Outline.Columns)
+	t.Outline.Columns[at].NextValue = live.NextValue
+	return t, nil
+}
+
+var (
+	tailStart  = regexp.MustCompile(`^.*? ENGINE=\w+`)
+	nextNumber = regexp.MustCompile(`^([^']*?) AUTO_INCREMENT=\d+`)
+)
+
+// withoutNumber takes the next number out of a table's options.
+func withoutNumber(tail string) string { return nextNumber.ReplaceAllString(tail, "$1") }
+
+// blueprint leaves out the foreign keys whose parents the target will not have.
+func (t *table) blueprint(facts mydb.Facts, captured []*table) (change.Blueprint, []omission) {
+	create, omitted := mydb.SplitCreate(t.name(), t.Create), slices.Clone(t.omitted)
+	keys, _ := create.ForeignKeys() // they were read when the table was recorded
+	for _, k := range keys {
+		if resolve(&k, captured, facts.FoldsNames) == nil {
+			omitted = append(omitted, omission{"foreign keys to tables that are not replicated", k.Name + " on " + t.name().String()})
+			create.Items = slices.DeleteFunc(create.Items, func(item string) bool {
+				return strings.HasPrefix(item, "CONSTRAINT "+mydb.Ident(k.Name)+" FOREIGN KEY ")
+			})
+		}
+	}
+	return change.Blueprint{
+		Engine: facts.Engine, Table: t.name(), Outline: t.outlineAmong(captured, facts.FoldsNames), BeforeRows: []change.Statement{{SQL: create.String()}},
+	}, omitted
+}
+
+func (t *table) outlineAmong(captured []*table, foldsNames bool) change.Outline {
+	o := t.Outline
+	o.ForeignKeys = nil
+	for _, k := range t.Outline.ForeignKeys {
+		if resolve(&k, captured, foldsNames) != nil {
+			o.ForeignKeys = append(o.ForeignKeys, k)
+		}
+	}
+	return o
 }
 
 // readDefaults asks the table, since the catalog rounds floats and garbles bytes and emoji.
@@ -73,22 +162,6 @@ func (d *drafter) readDefaults(ctx context.Context, conn *mydb.Conn) error {
 		}
 		return nil
 	})
-}
-
-// keepForeignKeys takes out those whose parents the target will not have.
-func (d *drafter) keepForeignKeys(captured []*table, foldsNames bool) {
-	var kept []change.ForeignKey
-	for _, k := range d.foreignKeys {
-		if resolve(&k, captured, foldsNames) != nil {
-			kept = append(kept, k)
-			continue
-		}
-		d.omitted = append(d.omitted, omission{"foreign keys to tables that are not replicated", k.Name + " on " + d.Name.String()})
-		d.create.Items = slices.DeleteFunc(d.create.Items, func(item string) bool {
-			return strings.HasPrefix(item, "CONSTRAINT "+mydb.Ident(k.Name)+" FOREIGN KEY ")
-		})
-	}
-	d.foreignKeys = kept
 }
 
 // mendColumn puts right what SHOW CREATE TABLE garbles, and takes out a default that needs a sequence.

@@ -32,23 +32,30 @@ func resolve(k *change.ForeignKey, tables []*table, foldsNames bool) *table {
 
 // checkCascades refuses the foreign keys whose effects could not be worked out from the trail.
 func checkCascades(tables []*table, selected []mydb.Table, foldsNames bool, report *preflight.Report) {
+	isSelected := func(name change.TableName) bool {
+		return slices.ContainsFunc(selected, func(t mydb.Table) bool { return t.Name == name })
+	}
+	for _, child := range tables {
+		child.checkActions(tables, isSelected, foldsNames, report)
+	}
+}
+
+func (t *table) checkActions(tables []*table, isSelected func(change.TableName) bool, foldsNames bool, report *preflight.Report) {
 	computes := func(t *table, columns []string) bool {
 		return slices.ContainsFunc(t.Definition.Computed, func(name string) bool {
 			return slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
 		})
 	}
-	for _, child := range tables {
-		for _, k := range child.Actions {
-			drop := "ALTER TABLE " + mydb.Qualified(k.Child) + " DROP FOREIGN KEY " + mydb.Ident(k.Name) + ";"
-			switch parent := resolve(&k, tables, foldsNames); {
-			case parent == nil && slices.ContainsFunc(selected, func(t mydb.Table) bool { return t.Name == k.Parent }): // it has a problem of its own
-			case parent == nil:
-				report.Problem("replicate "+k.Parent.String()+" too, or exclude "+k.Child.String()+", or "+drop,
-					"Foreign key %s changes source table %s when %s changes, and the log may show only the change to %[3]s, which is not replicated.", k.Name, k.Child, k.Parent)
-			case computes(parent, k.ParentColumns) || computes(child, k.Columns):
-				report.Problem("exclude "+k.Child.String()+", or "+drop,
-					"Foreign key %s of source table %s cascades through a generated column, whose values are not replicated.", k.Name, k.Child)
-			}
+	for _, k := range t.Actions {
+		drop := "ALTER TABLE " + mydb.Qualified(k.Child) + " DROP FOREIGN KEY " + mydb.Ident(k.Name) + ";"
+		switch parent := resolve(&k, tables, foldsNames); {
+		case parent == nil && isSelected(k.Parent): // it has a problem of its own
+		case parent == nil:
+			report.Problem("replicate "+k.Parent.String()+" too, or exclude "+k.Child.String()+", or "+drop,
+				"Foreign key %s changes source table %s when %s changes, and the log may show only the change to %[3]s, which is not replicated.", k.Name, k.Child, k.Parent)
+		case computes(parent, k.ParentColumns) || computes(t, k.Columns):
+			report.Problem("exclude "+k.Child.String()+", or "+drop,
+				"Foreign key %s of source table %s cascades through a generated column, whose values are not replicated.", k.Name, k.Child)
 		}
 	}
 }

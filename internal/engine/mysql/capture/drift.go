@@ -2,40 +2,45 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"strait/internal/change"
+	"strait/internal/engine/mysql/binlog"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/event"
+	"strait/internal/extract"
 	"strait/internal/preflight"
+	"strait/internal/retry"
 )
 
 func changedError(name change.TableName, how string) error {
-	return fmt.Errorf("the definition of source table %s has changed: %s. Strait does not follow schema changes. %s", name, how, startAgain)
+	return fmt.Errorf("the definition of source table %s has changed: %s. %s. %s", name, how, binlog.FollowChanges, startAgain)
 }
 
 // Inspect looks for settings that keep changes out of the log, and for definitions that were
 // changed with sql_log_bin off. The catalog is ahead of the stream, so what it finds stops
-// capture only at the next marker, when all that came before has been delivered.
+// capture only at the next marker, when all that came before has been delivered. If DDL is followed, the
+// stream judges the definitions there.
 func (s *Source) Inspect(ctx context.Context) error {
 	if s.drift.Load() != nil {
 		return nil
 	}
 	drift, err := s.findUnfitSettings(ctx)
 	if drift == nil && err == nil {
-		drift, err = s.findDrift(ctx, s.state.Tables)
+		drift, err = s.findDrift(ctx, s.defined().Tables)
 	}
-	if drift != nil {
+	if errors.Is(drift, extract.ErrRedefined) {
+		drift = nil
+	} else if drift != nil {
 		s.drift.Store(&drift)
 	}
 	if drift != nil || err != nil {
 		return err
 	}
-	return s.warnOfNewTables(ctx)
+	return s.findNewTables(ctx)
 }
 
 func (s *Source) findUnfitSettings(ctx context.Context) (drift, err error) {
@@ -47,7 +52,7 @@ func (s *Source) findUnfitSettings(ctx context.Context) (drift, err error) {
 	if err := survey.checkSettings(ctx, settings); err != nil {
 		return nil, err
 	}
-	if err := survey.checkFilters(ctx, s.state.Tables); err != nil {
+	if err := survey.checkFilters(ctx, s.defined().Tables); err != nil {
 		return nil, err
 	}
 	if problems := survey.report.Problems; len(problems) > 0 {
@@ -57,37 +62,75 @@ func (s *Source) findUnfitSettings(ctx context.Context) (drift, err error) {
 	return nil, s.warnOfExpiry(ctx, settings)
 }
 
-var nextNumber = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
+// A vetting is a definition, and the table's text when it last matched that.
+type vetting struct{ create, shown string }
 
-// findDrift returns an error for the first table that is not as it was. Reading a
-// definition takes several queries, so it is done only when the table's text is new.
+// findDrift returns an error for a table that is not as the stream has it. If DDL is
+// followed, that is an extract.ErrRedefined, and every such table is doubted.
 func (s *Source) findDrift(ctx context.Context, tables []*table) (drift, err error) {
 	for _, t := range tables {
-		create, err := mydb.ShowCreate(ctx, s.conn, t.name())
-		text := strings.Join(create.Items, ",") + nextNumber.ReplaceAllString(create.Tail, "")
-		var r *relation
-		if err == nil && text == s.vetted[t.name()] {
-			continue
-		} else if err == nil {
-			r, err = describeNamed(ctx, s.conn, t.name())
-		}
-		switch {
-		case mydb.Is(err, mydb.LockWaitTimeout): // it is being altered, which the log or the next look will show
-		case mydb.Is(err, mydb.NoSuchTable, mydb.UnknownDatabase) || err == nil && r == nil:
-			return changedError(t.name(), "it was dropped or renamed"), nil
-		case mydb.IsDenied(err):
-			return fmt.Errorf("source table %s was dropped, or user %s may no longer read it. If it is still there: GRANT SELECT ON %s TO %s",
-				t.name(), s.conn.Facts.User, mydb.Qualified(t.name()), s.conn.Facts.Account()), nil
+		switch differs, err := s.vet(ctx, t); {
 		case err != nil:
 			return nil, err
-		default:
-			if how := t.differenceFrom(r); how != "" {
-				return changedError(t.name(), how), nil
-			}
-			s.vetted[t.name()] = text
+		case differs != nil && !s.followsDDL:
+			return differs, nil
+		case differs != nil:
+			s.doubt(t.name())
+			drift = fmt.Errorf("%w: capture has yet to reach a change to table %s", extract.ErrRedefined, t.name())
 		}
 	}
+	return drift, nil
+}
+
+// vet holds a table to the catalog. Reading a definition takes several queries, so it is done only when the table's text is new.
+func (s *Source) vet(ctx context.Context, t *table) (drift, err error) {
+	if t.Lost {
+		return changedError(t.name(), "Strait could not tell how"), nil
+	}
+	create, err := mydb.ShowCreate(ctx, s.conn, t.name())
+	create.Tail = withoutNumber(create.Tail)
+	now := vetting{t.Create, create.String()}
+	var how string
+	if err == nil && now != s.vetted[t.name()] && (!s.followsDDL || now.shown != t.Create) {
+		how, err = s.compare(ctx, t)
+	}
+	switch {
+	case mydb.Is(err, mydb.LockWaitTimeout): // it is being altered, which the log or the next look will show
+	case mydb.Is(err, mydb.NoSuchTable, mydb.UnknownDatabase):
+		return changedError(t.name(), "it was dropped or renamed"), nil
+	case mydb.IsDenied(err):
+		return s.unseen(t.name()), nil
+	case err != nil && s.followsDDL && !retry.IsTransient(err): // it changed between two queries, or else the stream will meet the same
+		return err, nil
+	case err != nil:
+		return nil, err
+	case how != "":
+		return changedError(t.name(), how), nil
+	default:
+		s.vetted[t.name()] = now
+	}
 	return nil, nil
+}
+
+func (s *Source) unseen(name change.TableName) error {
+	return fmt.Errorf("source table %s was dropped, or user %s may no longer read it. If it is still there: GRANT SELECT ON %s TO %s",
+		name, s.conn.Facts.User, mydb.Qualified(name), s.conn.Facts.Account())
+}
+
+// compare says how the catalog's table differs, or returns nothing.
+func (s *Source) compare(ctx context.Context, t *table) (string, error) {
+	r, err := describeNamed(ctx, s.conn, t.name())
+	if r == nil {
+		return "it was dropped or renamed", err
+	}
+	if how := t.differenceFrom(r); how != "" || !s.followsDDL {
+		return how, nil
+	}
+	live, err := r.record(ctx, s.conn)
+	if err != nil || t.agrees(live, s.conn.Facts.FoldsNames) {
+		return "", err
+	}
+	return "a default, an index or a constraint differs", nil
 }
 
 // describeNamed returns nil if there is no such table.
@@ -103,29 +146,16 @@ func describeNamed(ctx context.Context, conn *mydb.Conn, name change.TableName) 
 // and the spelling of types, which differs between versions.
 func (t *table) differenceFrom(r *relation) string {
 	live, key := r.define(), t.keyNames()
-	sameColumn := func(a, b change.Column) bool {
-		a.Native, b.Native = dataType(a), dataType(b)
-		return reflect.DeepEqual(a, b)
-	}
-	sameAction := func(a, b change.ForeignKey) bool {
-		a.Name = b.Name
-		return reflect.DeepEqual(a, b)
-	}
-	within := func(some, all []change.ForeignKey) bool {
-		return !slices.ContainsFunc(some, func(a change.ForeignKey) bool {
-			return !slices.ContainsFunc(all, func(b change.ForeignKey) bool { return sameAction(a, b) })
-		})
-	}
 	switch {
 	case r.Kind != mydb.BaseTable || leftOutAs(r.Table) != "":
 		return "it is no longer an ordinary table"
-	case !slices.EqualFunc(t.Definition.Columns, live.Definition.Columns, sameColumn) || !slices.Equal(t.Definition.Computed, live.Definition.Computed):
+	case !t.sameColumns(live):
 		return "a column was added, dropped, renamed or given another type"
 	case key != nil && !slices.ContainsFunc(r.keys(), func(x mydb.Index) bool {
 		return !slices.ContainsFunc(x.Columns(), func(column string) bool { return !slices.Contains(key, column) })
 	}):
 		return "its key, (" + strings.Join(key, ", ") + "), is no longer unique"
-	case !within(t.Actions, live.Actions) || !within(live.Actions, t.Actions):
+	case !sameKeys(t.Actions, live.Actions, true, unnamed):
 		return "a foreign key that cascades was added, dropped or altered"
 	case t.Transactional && !r.Transactional:
 		return "its engine is now " + r.Engine + ", which has no transactions"
@@ -133,22 +163,34 @@ func (t *table) differenceFrom(r *relation) string {
 	return ""
 }
 
-// dataType returns the bare name of a column's type.
-func dataType(c change.Column) string { return c.Native[:strings.IndexAny(c.Native+" ", "( ")] }
-
-func (s *Source) warnOfNewTables(ctx context.Context) error {
-	names, err := selectedNames(ctx, s.conn, s.state.Selection)
+// findNewTables has the stream look at the selected tables that are not captured, or else warns of them.
+func (s *Source) findNewTables(ctx context.Context) error {
+	names, err := s.uncaptured(ctx)
 	for _, name := range names {
-		if _, captured := s.vetted[name]; captured || s.unlisted[name] || find(s.state.Tables, name) != nil {
+		if s.unlisted[name] {
 			continue
 		}
 		t, err := mydb.FindTable(ctx, s.conn, name)
 		if err != nil {
 			return err
 		}
-		if s.unlisted[name] = true; t != nil && !t.Own() && leftOutAs(*t) == "" {
+		switch s.unlisted[name] = true; {
+		case t == nil || t.Own() || leftOutAs(*t) != "":
+		case s.followsDDL:
+			s.unlisted[name] = false
+			s.doubt(name)
+		default:
 			s.log.Warn(event.Unselected, "Source table %s is not replicated, because it was created after replication was set up.", name)
 		}
 	}
 	return err
+}
+
+func (s *Source) uncaptured(ctx context.Context) ([]change.TableName, error) {
+	captured := map[change.TableName]bool{}
+	for _, t := range s.defined().Tables {
+		captured[s.fold(t.name())] = true
+	}
+	names, err := selectedNames(ctx, s.conn, s.state.Selection)
+	return slices.DeleteFunc(names, func(name change.TableName) bool { return captured[s.fold(name)] }), err
 }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 
 	"strait/internal/change"
@@ -47,7 +48,14 @@ func (s *Source) Widen(ctx context.Context, selection mapping.Selection) error {
 	return err
 }
 
-func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late []change.TableName, _ error) {
+func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late []change.TableName, err error) {
+	if late, err = s.choose(ctx, selection); err != nil {
+		return nil, err
+	}
+	return late, s.prepareFollowing(ctx)
+}
+
+func (s *Source) choose(ctx context.Context, selection mapping.Selection) (late []change.TableName, _ error) {
 	old, follows := s.state, !s.state.loadsOnly()
 	if follows && !old.Provisional && old.Tables != nil && selection.String() == old.Selection.String() {
 		return nil, nil
@@ -70,17 +78,22 @@ func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late 
 			s.log.Warn(event.Source, "%s", risk(t.name()))
 		}
 	}
+	var gone error
+	for _, known := range old.Tables {
+		// One that is still wanted but was dropped or renamed must not just vanish.
+		switch {
+		case !follows || !selects(selection, s.conn.Facts.Name, known.name()) || find(tables, known.name()) != nil:
+		case s.followsDDL:
+			tables = append(tables, known)
+		default:
+			gone = changedError(known.name(), "it was dropped or renamed")
+		}
+	}
 	if err := survey.checkTogether(ctx, tables, live, false); err != nil {
 		return nil, err
 	}
-	if err := survey.report.Err(); err != nil {
+	if err := cmp.Or(survey.report.Err(), gone); err != nil {
 		return nil, err
-	}
-	for _, known := range old.Tables {
-		// One that is still wanted but was dropped or renamed must not just vanish.
-		if follows && selects(selection, s.conn.Facts.Name, known.name()) && find(tables, known.name()) == nil {
-			return nil, changedError(known.name(), "it was dropped or renamed")
-		}
 	}
 	if follows && old.Tables != nil && len(added) > 0 {
 		since, err := startingPoint(ctx, s.conn)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,18 +25,25 @@ const startAgain = binlog.StartAgain
 type Source struct {
 	server *mydb.Server
 	conn   *mydb.Conn // for SQL; streams and snapshots make their own connections
-	state  *state
 	log    event.Log
+	// followsDDL says that streams change the state's definitions.
+	followsDDL bool
+
+	// mu guards the state while a stream runs, and doubted.
+	mu    sync.Mutex
+	state *state
+	// doubted are the names for which Inspect found something else in the catalog than in the state.
+	doubted map[change.TableName]bool
 
 	markers  binlog.Markers
 	progress progress
 	// loading are the tables of the open snapshot, whose changes before it are of no use.
 	loading map[change.TableName]bool
 
-	drift    atomic.Pointer[error]       // found by Inspect, and reported by Stream
-	vetted   map[change.TableName]string // each table's text when it last matched its definition
-	unlisted map[change.TableName]bool   // new tables that have been looked at
-	warned   bool                        // of a log that is about to expire
+	drift    atomic.Pointer[error] // found by Inspect, and reported by Stream
+	vetted   map[change.TableName]vetting
+	unlisted map[change.TableName]bool // new tables that have been looked at
+	warned   bool                      // of a log that is about to expire
 }
 
 // connect opens a connection that waits only so long for a table's lock.
@@ -56,7 +64,7 @@ func Open(ctx context.Context, server *mydb.Server, stored extract.State, log ev
 	}
 	return &Source{
 		server: server, conn: conn, state: state, log: log,
-		vetted: map[change.TableName]string{}, unlisted: map[change.TableName]bool{},
+		vetted: map[change.TableName]vetting{}, doubted: map[change.TableName]bool{}, unlisted: map[change.TableName]bool{},
 	}, nil
 }
 
@@ -90,6 +98,8 @@ func (s *Source) Register(ctx context.Context) (change.CSN, error) {
 func (s *Source) Remove(context.Context) error { return nil }
 
 func (s *Source) State() (extract.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if previous, latest, when := s.progress.read(); latest != "" {
 		if latest != s.state.Reached {
 			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
@@ -121,14 +131,15 @@ func (s *Source) Mark(ctx context.Context, token string) error {
 	return nil
 }
 
-func (s *Source) Families() []extract.Family { return s.state.families(nil) }
+func (s *Source) defined() definitions {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.definitions
+}
+
+func (s *Source) Families() []extract.Family { return s.defined().families(nil) }
 
 func (s *Source) SizedFamilies(ctx context.Context) ([]extract.Family, error) {
 	live, err := listTables(ctx, s.conn, s.state.Selection)
-	return s.state.families(live), err
-}
-
-func (s *Source) Blueprint(ctx context.Context, family change.TableName) (change.Blueprint, error) {
-	blueprint, _, err := draft(ctx, s.conn, s.state, family)
-	return blueprint, err
+	return s.defined().families(live), err
 }

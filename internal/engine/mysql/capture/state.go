@@ -17,8 +17,8 @@ type state struct {
 	ServerID  uint32            `json:"server_id,omitempty"`
 	Selection mapping.Selection `json:"selection"`
 	// Provisional says that Tables are a wide guess, to be narrowed by Select.
-	Provisional bool     `json:"provisional,omitempty"`
-	Tables      []*table `json:"tables"`
+	Provisional bool `json:"provisional,omitempty"`
+	definitions
 	// Start is where the group was registered, if that was before its first run.
 	Start   change.CSN `json:"start,omitempty"`
 	History history    `json:"history"`
@@ -27,10 +27,21 @@ type state struct {
 	ReachedTime change.Timestamp `json:"reached_time,omitempty"`
 }
 
+// definitions are the part of the state that a stream may change. It replaces what it changes.
+type definitions struct {
+	Tables []*table `json:"tables"`
+	// Awaited are the selected names that may have a table of unknown definition.
+	Awaited []change.TableName `json:"awaited,omitempty"`
+	// Collations has the defaults of the captured databases, or the empty name for one that is gone or
+	// unknown. It is nil unless DDL is followed.
+	Collations map[string]string `json:"collations,omitempty"`
+	// Version is the highest that a stream has given to a definition.
+	Version int `json:"version,omitempty"`
+}
+
 func (s *state) loadsOnly() bool { return s.ServerID == 0 }
 
-// A table is a captured table as it was when capture was set up. The stream and
-// the catalog are both held to it.
+// A table is a captured table as of the stream's position. The log and the catalog are both held to it.
 type table struct {
 	Definition    *change.Table `json:"definition"`
 	Transactional bool          `json:"transactional"`
@@ -38,6 +49,14 @@ type table struct {
 	Actions []change.ForeignKey `json:"actions,omitempty"`
 	// Since is set for a table that joined later. The definition may not hold for the log before it.
 	Since change.CSN `json:"since,omitempty"`
+	// Create and Outline have all of its foreign keys, whatever their parents. Implicit is as in package ddl.
+	Create   string         `json:"create"`
+	Outline  change.Outline `json:"outline"`
+	Implicit []string       `json:"implicit"`
+	// Lost says that the definition no longer holds, so that the table's log is passed over until the catalog's is adopted.
+	Lost bool `json:"lost,omitempty"`
+
+	omitted []omission // for a survey's report
 }
 
 func (t *table) name() change.TableName { return t.Definition.Name }
@@ -67,7 +86,7 @@ func find(tables []*table, name change.TableName) *table {
 
 // families gives each table, with its size as the catalog estimates it. The log
 // names a partitioned table as a whole, so a family is always one table.
-func (s *state) families(live []mydb.Table) []extract.Family {
+func (s definitions) families(live []mydb.Table) []extract.Family {
 	sizes := map[change.TableName]mydb.Table{}
 	for _, t := range live {
 		sizes[t.Name] = t

@@ -20,7 +20,7 @@ func (s *Source) Stream(ctx context.Context, from, until change.CSN, sink extrac
 	s.progress.note(from, 0)
 	for {
 		tables, next, err := s.stage(from, until)
-		if err == nil && (len(tables) > 0 || next == "") {
+		if err == nil && (len(tables) > 0 || next == "" || s.followsDDL) {
 			err = s.streamStage(ctx, tables, from, next, sink)
 		}
 		if next != until && errors.Is(err, binlog.ErrBypassed) {
@@ -40,7 +40,12 @@ func (s *Source) streamStage(ctx context.Context, tables []*table, from, until c
 		return err
 	}
 	config := binlog.Config{Server: s.server, ServerID: s.state.ServerID, Tables: withCascades(tables, s.conn.Facts.FoldsNames), Markers: &s.markers}
-	return binlog.Stream(ctx, config, from, until, &watchedSink{Sink: sink, source: s})
+	watched := &watchedSink{Sink: sink, source: s}
+	if s.followsDDL {
+		watched.follower = s.newFollower(ctx, tables)
+		config.Follower, config.Tables = watched.follower, watched.follower.captured()
+	}
+	return binlog.Stream(ctx, config, from, until, watched)
 }
 
 // checkStage looks for what a dump would not notice. A whole load may have passed since Resume.
@@ -75,7 +80,7 @@ func (s *Source) stage(from, until change.CSN) (tables []*table, next change.CSN
 	}
 	next = until
 	for _, t := range s.state.Tables {
-		if s.loading[t.name()] {
+		if s.loading[t.name()] && !s.followsDDL {
 			continue
 		}
 		since, err := position.Parse(t.Since)
@@ -117,8 +122,9 @@ func (p *progress) read() (previous, latest change.CSN, time change.Timestamp) {
 // A watchedSink notes the stream's progress, and ends it where Inspect found drift.
 type watchedSink struct {
 	extract.Sink
-	source *Source
-	time   change.Timestamp
+	source   *Source
+	follower *follower // nil unless DDL is followed
+	time     change.Timestamp
 }
 
 func (w *watchedSink) Append(r *change.Record, xid change.XID) error {
@@ -135,7 +141,13 @@ func (w *watchedSink) Marker(token string, time change.Timestamp) error {
 }
 
 func (w *watchedSink) Commit(csn change.CSN) error {
-	if err := w.Sink.Commit(csn); err != nil {
+	var err error
+	if w.follower != nil && w.follower.changed {
+		err = w.follower.commit(w.Sink, csn)
+	} else {
+		err = w.Sink.Commit(csn)
+	}
+	if err != nil {
 		return err
 	}
 	w.source.progress.note(csn, w.time)

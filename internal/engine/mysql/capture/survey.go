@@ -76,10 +76,7 @@ func Survey(ctx context.Context, server *mydb.Server, group string, selection ma
 	state.adopt(tables, conn.Facts.FoldsNames)
 	survey.Families = state.families(live)
 	for _, t := range tables {
-		blueprint, omitted, err := draft(ctx, conn, state, t.name())
-		if err != nil {
-			return survey, err
-		}
+		blueprint, omitted := t.blueprint(conn.Facts, tables)
 		for _, o := range omitted {
 			report.LeaveOut(o.kind, o.name)
 		}

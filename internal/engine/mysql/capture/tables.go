@@ -38,19 +38,29 @@ func (s surveyor) chooseTables(ctx context.Context, selection mapping.Selection)
 			continue
 		}
 		candidates++
-		problems := len(s.report.Problems)
-		r, err := s.checkTable(ctx, t)
-		if err != nil {
-			return nil, nil, fmt.Errorf("read the definition of table %s: %w", t.Name, err)
-		}
-		if len(s.report.Problems) == problems {
-			fit = append(fit, r.define())
+		if recorded, err := s.learn(ctx, t); err != nil {
+			return nil, nil, err
+		} else if recorded != nil {
+			fit = append(fit, recorded)
 		}
 	}
 	if candidates == 0 {
 		s.report.Problem("check the database in the URL, the table patterns, and that the user has SELECT on the tables", "The source has no tables to replicate.")
 	}
 	return fit, live, nil
+}
+
+// learn reads a table's definition. If the table cannot be captured, it reports why and returns nil.
+func (s surveyor) learn(ctx context.Context, t mydb.Table) (*table, error) {
+	problems := len(s.report.Problems)
+	r, err := s.checkTable(ctx, t)
+	if err != nil {
+		return nil, fmt.Errorf("read the definition of table %s: %w", t.Name, err)
+	}
+	if len(s.report.Problems) > problems {
+		return nil, nil
+	}
+	return r.record(ctx, s.conn)
 }
 
 const orExclude = ", or exclude the table"

@@ -27,6 +27,14 @@ var neutralTypes = map[string]change.Type{
 	"geometrycollection": {Kind: change.Geometry}, "geomcollection": {Kind: change.Geometry},
 }
 
+// TypeOf returns a type in every engine's terms, from what the catalog would say of it. Size is a
+// length in characters or a number of digits or bits, and scale counts the fractional digits.
+func TypeOf(dataType, native string, size, scale int64) change.Type {
+	r := catalogColumn{DataType: dataType, Native: native}
+	r.Length.Int64, r.Digits.Int64, r.Scale.Int64, r.Fraction.Int64 = size, size, scale, scale
+	return r.neutral()
+}
+
 // neutral returns the column's type in every engine's terms.
 func (r catalogColumn) neutral() change.Type {
 	t, known := neutralTypes[r.DataType]

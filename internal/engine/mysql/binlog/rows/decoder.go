@@ -43,7 +43,7 @@ func NewDecoder(server Server, lookUp func(change.TableName) *change.Table) *Dec
 	return &Decoder{server: server, lookUp: lookUp, layouts: map[string]*layout{}, mapped: map[uint64]*layout{}}
 }
 
-// Map takes in a table map. A difference from the definition is a Mismatch.
+// Map takes in a table map. A difference from the definition is a Mismatch, after which the table's rows are passed over.
 func (d *Decoder) Map(body []byte) error {
 	c := scan.Over(body)
 	id, _ := c.Uint(6), c.Uint(2)
@@ -60,6 +60,7 @@ func (d *Decoder) Map(body []byte) error {
 		if l = nil; table != nil {
 			var err error
 			if l, err = newLayout(d.server, table, c.Rest()); err != nil {
+				d.mapped[id] = nil
 				return fmt.Errorf("table %s: %w", table.Name, err)
 			}
 		}
@@ -71,6 +72,9 @@ func (d *Decoder) Map(body []byte) error {
 	d.mapped[id] = l
 	return nil
 }
+
+// Forget is for when lookUp has new answers.
+func (d *Decoder) Forget() { clear(d.layouts) }
 
 // MappedName returns the table that a table map is for. Map reports a malformed one.
 func MappedName(body []byte) (schema, name []byte) {

@@ -122,6 +122,15 @@ type Statement struct {
 	SQLMode        uint64
 	Collation      uint64 // the number of one of the client's character set
 	Failed         bool   // it was logged although it ended in an error
+
+	// The rest matter only to DDL. Zone and the microseconds of the start are logged if they were used.
+	Zone                              []byte
+	Microseconds                      uint64
+	Exact                             bool
+	ServerCollation, UTF8MB4Collation uint64
+	// ImplicitTimestamps is MySQL's word on explicit_defaults_for_timestamp. MariaDB's is among the Flags.
+	ImplicitTimestamps bool
+	Flags              uint64
 }
 
 // Statement reads a Query, a CompressedQuery or an ExecuteLoad.
@@ -143,20 +152,47 @@ func (p *Parser) Statement(e *Event) (s Statement, err error) {
 	return s, c.Err()
 }
 
-// readSettings reads as far as the character set. The servers agree up to there, and no further.
+// readSettings stops at one whose size it does not know. All that matter come before those.
 func (s *Statement) readSettings(c scan.Cursor) {
-	const flags, sqlMode, autoIncrement, charset, catalog = 0, 1, 3, 4, 6
+	const (
+		flags, sqlMode, autoIncrement, charsets, zone, catalog, timeNames, databaseCharset = 0, 1, 3, 4, 5, 6, 7, 8
+		updatedTables, written, invoker, databases, microseconds                           = 9, 10, 11, 12, 13
+		explicitDefaults, xid, utf8mb4Default, mariaDBMicroseconds                         = 16, 17, 18, 128
+		tooManyDatabases                                                                   = 254
+	)
 	for c.More() {
 		switch c.Byte() {
-		case flags, autoIncrement:
-			c.Bytes(4)
+		case flags:
+			s.Flags = c.Uint(4)
 		case sqlMode:
 			s.SQLMode = c.Uint(8)
+		case charsets:
+			s.Collation, _, s.ServerCollation = c.Uint(2), c.Uint(2), c.Uint(2)
+		case zone:
+			s.Zone = c.Bytes(c.Byte())
+		case microseconds, mariaDBMicroseconds:
+			s.Microseconds, s.Exact = c.Uint(3), true
+		case explicitDefaults:
+			s.ImplicitTimestamps = c.Byte() == 0
+		case utf8mb4Default:
+			s.UTF8MB4Collation = c.Uint(2)
+		case timeNames, databaseCharset:
+			c.Bytes(2)
+		case autoIncrement, written:
+			c.Bytes(4)
+		case updatedTables, xid:
+			c.Bytes(8)
+		case invoker:
+			c.Bytes(c.Byte())
+			fallthrough
 		case catalog:
 			c.Bytes(c.Byte())
-		case charset:
-			s.Collation = c.Uint(2)
-			return
+		case databases:
+			for names := c.Byte(); names > 0 && names != tooManyDatabases && c.More(); {
+				if c.Byte() == 0 {
+					names--
+				}
+			}
 		default:
 			return
 		}
