@@ -45,13 +45,17 @@ func (s *script) freeIndexName(ctx context.Context, table, index string) string 
 	}
 }
 
-// findIndex returns the name that one of the source's indexes has in the file, or "".
-func (s *script) findIndex(ctx context.Context, table string, index change.Index) string {
+func (s *script) indexesLike(ctx context.Context, table string, index change.Index) []string {
 	names, err := values[string](ctx, s.conn, `SELECT i.name FROM pragma_index_list(?1) i
 		WHERE origin = 'c' AND NOT partial AND "unique" = ?2 AND (SELECT group_concat(lower(name), char(10) ORDER BY seqno) FROM pragma_index_info(i.name)) = lower(?3)
 		ORDER BY length(i.name)`, table, index.Unique, strings.Join(index.Columns, "\n"))
 	s.check(err)
-	for _, name := range names {
+	return names
+}
+
+// findIndex returns the name that one of the source's indexes has in the file, or "".
+func (s *script) findIndex(ctx context.Context, table string, index change.Index) string {
+	for _, name := range s.indexesLike(ctx, table, index) {
 		suffix, isOurs := strings.CutPrefix(fold(name), fold(table+":"+index.Name))
 		if fold(name) == fold(index.Name) || isOurs && (suffix == "" || strings.TrimRight(suffix, "0123456789") == "_") {
 			return name
@@ -63,6 +67,9 @@ func (s *script) findIndex(ctx context.Context, table string, index change.Index
 func (s *script) addIndex(ctx context.Context, table string, index change.Index) {
 	if fold(s.findIndex(ctx, table, index)) == fold(table+":"+index.Name) { // several tables may be merged into this one
 		return
+	}
+	if slices.ContainsFunc(s.indexesLike(ctx, table, index), func(name string) bool { return !strings.HasPrefix(fold(name), fold(table+":")) }) {
+		return // the user has made one
 	}
 	create := "CREATE INDEX "
 	if index.Unique {

@@ -43,12 +43,18 @@ func (t *Target) release(r *relation) {
 
 // RenameTable leaves it to SQLite to mend the views, triggers and foreign keys that name the table.
 func (t *Target) RenameTable(ctx context.Context, from, to change.TableName) error {
-	r, _, err := t.findRelation(ctx, from)
+	r, found, err := t.findRelation(ctx, from, to)
 	if err != nil {
 		return err
 	}
 	t.release(r)
 	name := nameInFile(to)
+	moveNote := func(old string) error {
+		return t.run(ctx, `UPDATE OR REPLACE `+t.own.loaded.sql()+` SET table_name = ?4, source_table = ?5 WHERE `+mine+` AND table_name = ?3`, t.owner(old, name, to.String())...)
+	}
+	if found == to { // the user has renamed it
+		return moveNote(nameInFile(from))
+	}
 	err = t.alter(ctx, func(s *script) {
 		s.check(t.buildIndexes(ctx, "table_name = ?3", r.name))
 		old := r.name
@@ -58,7 +64,7 @@ func (t *Target) RenameTable(ctx context.Context, from, to change.TableName) err
 		}
 		s.do(ctx, "ALTER TABLE "+ident(old)+" RENAME TO "+ident(name))
 		s.renameIndexes(ctx, r.name, name)
-		s.check(t.run(ctx, `UPDATE OR REPLACE `+t.own.loaded.sql()+` SET table_name = ?4, source_table = ?5 WHERE `+mine+` AND table_name = ?3`, t.owner(r.name, name, to.String())...))
+		s.check(moveNote(r.name))
 	})
 	if codeOf(err) == codes.SQLITE_ERROR {
 		return fmt.Errorf("%w. Drop or rename what is in the way, and start again", err)
