@@ -54,10 +54,8 @@ func (b *bridge) alter(ctx context.Context, r *change.Record) error {
 
 // placed returns the targets of an alteration's family, under one of its names.
 func (b *bridge) placed(name change.TableName, a *change.Alteration) []*change.Table {
-	family := change.Blueprint{Table: name, Parts: a.Parts}
-	if a.Create != nil {
-		family.Parts = a.Create.Parts
-	} else if a.Name() != a.Table { // the parts keep their names
+	family := change.Blueprint{Table: name, Parts: a.AllParts()}
+	if a.Name() != a.Table { // the parts keep their names
 		family.Parts = nil
 	}
 	return placements(&family, b.Maps, b.source.DefaultSchema)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"strait/internal/change"
 	"strait/internal/expr"
@@ -12,34 +11,48 @@ import (
 	"strait/internal/transform"
 )
 
-// A rule is read as naming the columns of After, since that is how the user must leave it to go on.
+// A rule's expressions and KEYCOLS are read as naming the columns of After, since that is how the user
+// must leave them to go on. COLS and COLSEXCEPT can list a column's names from before and after.
 
 // checkNames stops at a change that takes from a rule one of the columns that it names.
 func checkNames(rule mapping.Map, a *change.Alteration) error {
-	d := a.Difference()
+	d, s := a.Difference(), rule.Shape
+	stop := func(column, fate, fix string) error {
+		return Mismatch(fmt.Sprintf("MAP %s names column %s, which is %s", rule.Source, column, fate), fix+", and start again")
+	}
+	listed := func(column string) bool {
+		return slices.ContainsFunc(s.Columns, func(name mapping.ColumnName) bool { return name.Matches(column) })
+	}
+	missed := func(column string) bool {
+		return slices.ContainsFunc(s.Columns, func(name mapping.ColumnName) bool {
+			return name.Matches(column) && !name.Optional && findColumn(a.After, name) < 0
+		})
+	}
 	for _, c := range d.DroppedColumns {
-		if findColumn(a.After, mapping.ColumnName{Name: c.Name}) < 0 && mentions(rule.Shape, c.Name) {
-			return Mismatch(fmt.Sprintf("MAP %s names column %s, which is dropped", rule.Source, c.Name),
-				"take it out of the MAP, and start again")
+		if missed(c.Name) {
+			return stop(c.Name, "dropped", "list it as "+c.Name+"?")
+		}
+		if findColumn(a.After, mapping.ColumnName{Name: c.Name}) < 0 && mentions(s, c.Name) {
+			return stop(c.Name, "dropped", "take it out of the MAP")
 		}
 	}
 	for _, c := range d.ChangedColumns {
-		if c.From.Name == c.To.Name || !mentions(rule.Shape, c.From.Name) || strings.EqualFold(c.From.Name, c.To.Name) && mentions(rule.Shape, c.To.Name) {
-			continue
-		}
-		if findColumn(a.After, mapping.ColumnName{Name: c.From.Name, Quoted: true}) < 0 || !mentions(rule.Shape, c.To.Name) {
-			return Mismatch(fmt.Sprintf("MAP %s names column %s, which is renamed to %s", rule.Source, c.From.Name, c.To.Name),
-				"write the new name in the MAP, and start again")
+		switch from, to := c.From.Name, c.To.Name; {
+		case listed(to) && !listed(from):
+			return stop(to, "the new name of "+from, "list both names, as "+from+"?, "+to+"?")
+		case listed(from) && !listed(to) || missed(from):
+			return stop(from, "renamed to "+to, "list both names, as "+from+"?, "+to+"?")
+		case mentions(s, from) && (!mentions(s, to) || findColumn(a.After, mapping.ColumnName{Name: from}) < 0):
+			return stop(from, "renamed to "+to, "write the new name in the MAP")
 		}
 	}
 	return nil
 }
 
-// mentions reports whether a rule's clauses name one of the source's columns.
+// mentions reports whether a rule's expressions or KEYCOLS name one of the source's columns.
 func mentions(s mapping.Shape, column string) bool {
-	matches := func(name mapping.ColumnName) bool { return name.Matches(column) }
 	reads := func(e *expr.Expr, err error) bool { return err == nil && e.Mentions(column) }
-	return slices.ContainsFunc(s.Columns, matches) || slices.ContainsFunc(s.Key, matches) && assignment(s, column) == nil ||
+	return slices.ContainsFunc(s.Key, func(name mapping.ColumnName) bool { return name.Matches(column) }) && assignment(s, column) == nil ||
 		slices.ContainsFunc(s.Assignments, func(a mapping.Assignment) bool { return reads(expr.Parse(a.Expression)) }) ||
 		slices.ContainsFunc(s.Filters, func(f mapping.Filter) bool {
 			return f.Where && reads(expr.ParseWhere(f.Expression)) || !f.Where && reads(expr.Parse(f.Expression))
@@ -151,10 +164,7 @@ func formerShape(s mapping.Shape, after *change.Outline, was map[string]string) 
 		}
 		return name
 	}
-	s.Columns, s.Key, s.Assignments = slices.Clone(s.Columns), slices.Clone(s.Key), slices.Clone(s.Assignments)
-	for i, name := range s.Columns {
-		s.Columns[i] = former(name)
-	}
+	s.Key, s.Assignments = slices.Clone(s.Key), slices.Clone(s.Assignments)
 	for i, name := range s.Key {
 		if assignment(s, name.Name) == nil {
 			s.Key[i] = former(name)

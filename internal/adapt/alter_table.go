@@ -31,10 +31,13 @@ func (b *bridge) redefine(ctx context.Context, a *change.Alteration, at *change.
 	}
 	own := *a
 	own.Stale = a.Stale && !s.any() // or the engine might empty it
+	if s.history {
+		own.Removed = nil
+	}
 	whole := a.Difference()
 	sameEngine := b.source.Engine == b.target.Engine
-	// What outlines cannot express, such as a new partition, suits all groups that divide one table.
-	if sameEngine && len(a.Statements) > 0 && !reshapes(shape) && (!s.any() || whole.Empty() && !s.merged && !s.history && !a.Stale) {
+	// What outlines cannot express, such as a new partition, suits any table that has only this source.
+	if sameEngine && len(a.Statements) > 0 && !reshapes(shape) && (!s.any() || whole.Empty() && !s.merged && !a.Stale) {
 		if done, err := b.alterer.AlterNatively(ctx, &own, at); done || err != nil {
 			return err
 		}
@@ -85,9 +88,6 @@ func (b *bridge) outlineFor(a *change.Alteration, at, held *change.Table) error 
 	before, after := place(*a.Before, at, b.Maps, b.source.DefaultSchema), place(*a.After, at, b.Maps, b.source.DefaultSchema)
 	a.Before, a.After = &before, &after
 	if shape := shapeOf(b.Maps, at); !shape.Plain() {
-		if keepsOld(shape) {
-			a.Removed = nil
-		}
 		if err := reshape(a, shape, held); err != nil {
 			return err
 		}

@@ -79,15 +79,18 @@ func TestRuleShapesAChange(t *testing.T) {
 		s.exec("CREATE TABLE t (id int PRIMARY KEY, copied varchar(5), twice int, plain int)", "INSERT INTO t VALUES (1, 'a', 2, 3)")
 		const before = "id int key, a short, plain int, lacking int, secret int"
 		next := altered("t", before, "id int key, b long, simple int, absent bigint, hidden int, n int, index b b, index h hidden", "b<a", "simple<plain", "absent<lacking", "hidden<secret", "n=4")
-		rule := func(group, copied, secret string) link {
+		rule := func(group, copied string, secrets ...string) link {
 			shape := colmap("copied = "+copied, "twice = id * 2")
-			shape.Columns, shape.Except = []mapping.ColumnName{{Name: secret}}, true
+			for _, name := range secrets {
+				shape.Columns, shape.Except = append(shape.Columns, mapping.ColumnName{Name: name, Optional: true}), true
+			}
 			s.mapAs(shape)
 			return s.open(group)
 		}
-		s.failsWith(rule("A", "a", "hidden").alter(next), "names column a", "renamed to b")
-		s.failsWith(rule("B", "b", "secret").alter(next), "names column secret")
-		l := rule("C", "b", "hidden")
+		s.failsWith(rule("A", "a").alter(next), "names column a", "renamed to b")
+		s.failsWith(rule("B", "b", "secret").alter(next), "names column secret", "secret?, hidden?")
+		s.failsWith(rule("C", "b", "hidden").alter(next), "names column hidden", "secret?, hidden?")
+		l := rule("D", "b", "secret", "hidden")
 		s.failsWith(l.alter(altered("t", "id int key, b long", "b long")), "names column id", "dropped")
 		l.follow(next)
 		s.shows("t", "copied id n simple twice")
