@@ -66,6 +66,8 @@ func (e *edit) keepsValues(old, c *column) bool {
 		return false
 	case c.NotNull && !old.NotNull && (!strict || c.Type.Kind == change.Instant): // a TIMESTAMP takes the present time
 		return false
+	case c.Type.Scale != old.Type.Scale && c.Type.Kind != change.Float: // a target that keeps it as text has too few zeros
+		return false
 	case c.Charset != old.Charset:
 		return c.Charset == "utf8mb4" && (strict || !isLong(c.DataType) || strings.HasPrefix(old.Charset, "utf8"))
 	case c.Type.Kind == change.Float:
