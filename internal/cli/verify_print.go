@@ -29,8 +29,7 @@ func printVerification(r verify.Report) {
 		fmt.Println(event.OneLine("The repair was rolled back: " + r.RepairFailure))
 	}
 	if len(r.Owed) > 0 {
-		fmt.Println(event.OneLine(fmt.Sprintf("An unfinished repair has passed over changes to %s. REPLICAT %s cannot start until strait verify --repair has mended them.",
-			strings.Join(r.Owed, ", "), r.Replicat)))
+		fmt.Println(event.OneLine(describeOwed(r.Owed, r.Replicat)))
 	}
 	var verdicts []string
 	for _, o := range []verify.Outcome{verify.Equal, verify.Repaired, verify.Different, verify.Unverified, verify.Omitted} {
@@ -45,6 +44,10 @@ func printVerification(r verify.Report) {
 	} else if r.Equal() {
 		fmt.Println("Source and target are equal.")
 	}
+}
+
+func describeOwed(tables []string, replicat string) string {
+	return fmt.Sprintf("An unfinished repair has passed over changes to %s. REPLICAT %s cannot start until strait verify --repair has mended them.", strings.Join(tables, ", "), replicat)
 }
 
 func counted(n int64, noun string) string {
@@ -86,6 +89,9 @@ func describeVerified(t verify.Table) (lines []string) {
 	}
 	if unshown > 0 {
 		lines = append(lines, fmt.Sprintf("  and %s more", commas(unshown)))
+	}
+	if t.Outcome == verify.Different && t.Reason != "" {
+		lines = append(lines, "  "+t.Reason)
 	}
 	for _, what := range t.NotCompared {
 		lines = append(lines, "  not compared: "+what)

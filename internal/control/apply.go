@@ -46,6 +46,7 @@ const (
 	AwaitingTrail  Activity = "awaiting_trail"  // it has read all there is
 	AwaitingMemory Activity = "awaiting_memory" // the pool is full of work for the target
 	AwaitingFlush  Activity = "awaiting_flush"  // what it has read must be applied alone
+	AwaitingVerify Activity = "awaiting_verify" // strait verify holds it at a snapshot
 	FeedingLarge   Activity = "feeding_large"   // a large or bulky transaction is under way
 )
 

@@ -14,6 +14,7 @@ type Handlers struct {
 	// Mark returns the serial number of a durable marker that follows
 	// everything the source had committed before the call.
 	Mark func(context.Context) (change.Serial, error)
+	Hold func(context.Context, HoldRequest) (HoldState, error)
 	// Orders are the requests that have no result.
 	Orders map[Order]func(ctx context.Context, argument string) error
 }
@@ -46,6 +47,9 @@ func (h Handlers) mux() *http.ServeMux {
 	}
 	if h.Mark != nil {
 		handle(mux, "mark", func(ctx context.Context, _ nothing) (change.Serial, error) { return h.Mark(ctx) })
+	}
+	if h.Hold != nil {
+		handle(mux, "hold", h.Hold)
 	}
 	for order, obey := range h.Orders {
 		handle(mux, string(order), func(ctx context.Context, argument string) (nothing, error) { return nothing{}, obey(ctx, argument) })

@@ -169,7 +169,10 @@ func (r *run) prepareReplicat() (work func(context.Context) error, err error) {
 	r.takeCollisionOrders(apply)
 	r.takeDiscardOrders(apply)
 	limitHeap(r.Params.Replicat.Tuning.Pool)
-	return apply.Run, nil
+	if r.handlers.Hold = apply.Hold; r.options.prepare != nil {
+		err = r.options.prepare(apply)
+	}
+	return apply.Run, err
 }
 
 // limitHeap lets garbage pile up as far as the pool's size suggests, and no further.

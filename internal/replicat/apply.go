@@ -175,7 +175,9 @@ func (w *worker) applyBarrier(ctx context.Context, entries []*trail.Entry) (n in
 		err = w.target.Truncate(ctx, tables)
 	} else {
 		n, w.changedSchema = 1, w.changedSchema || e.Op != change.OpSequences
-		err = w.target.ApplySchema(ctx, &e.Record)
+		if err = w.noteSchemaChange(e); err == nil {
+			err = w.target.ApplySchema(ctx, &e.Record)
+		}
 	}
 	if err != nil {
 		return n, &recordError{entry: *e, err: err}

@@ -22,6 +22,7 @@ type Checkpoint struct {
 	Trail string       `json:"trail"`
 	At    trail.Commit `json:"at"`
 	Skip  Skip         `json:"skip,omitzero"`
+	Load  LoadSpan     `json:"load,omitzero"`
 	// Retries is a copy of the target's count; see Skip.
 	Retries int64 `json:"retries,omitempty"`
 	// TrailID and Target are empty until they have first been seen.
@@ -202,7 +203,7 @@ func (a *Attachment) Move(ctx context.Context, to trail.Commit, skip Skip) error
 		return err
 	}
 	a.r.reached(to)
-	return a.r.save(func(c *Checkpoint) { c.Skip = skip })
+	return a.r.save(func(c *Checkpoint) { c.Skip, c.Load = skip, LoadSpan{} })
 }
 
 func (a *Attachment) store(ctx context.Context, to trail.Commit, skip Skip) error {

@@ -20,6 +20,7 @@ type gatherer struct {
 	mostRecords int
 	// orders are looked at between batches, and at least twice a second while there are none.
 	orders chan queuedOrder
+	gate   *gate
 	// failure ended the last batch, and is reported in place of the next.
 	failure error
 	// lastRecords is the size of the last batch.
@@ -73,7 +74,10 @@ func (g *gatherer) gather(ctx context.Context, limit size, room int) (whole batc
 			return stop(err)
 		}
 
-		if records++; records > g.mostRecords && !e.Loaded || isStepwise(&e.Record) {
+		if records++; e.First && g.gate.bars(e.Serial) {
+			return stop(errGated)
+		}
+		if records > g.mostRecords && !e.Loaded || isStepwise(&e.Record) {
 			return stop(errLarge)
 		}
 		if e.First && e.Op.ChangesSchema() && len(whole.entries) > 0 {

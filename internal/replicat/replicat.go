@@ -34,6 +34,8 @@ type Config struct {
 	Discards   discard.Config
 	// Definitions, if set, keeps the source's tables as they were last met.
 	Definitions home.Document[[]*change.Table]
+	// Owed, if set, keeps the families of which a repair has passed over changes.
+	Owed home.Document[[]change.TableName]
 	// Dialect and Env are for the expressions in Maps.
 	Dialect func(change.Database) (neutral.Dialect, error)
 	Env     map[string]string
@@ -55,6 +57,8 @@ type Replicat struct {
 	caution caution
 	met     definitions
 	reloads map[change.TableName]change.Serial // see feed
+	gate    gate
+	revival *revival // nil in an ordinary run
 	// noted holds the notes on mappings that have been logged.
 	noted sync.Map
 	// troubled holds the units whose last batch had a bad row.
@@ -94,6 +98,9 @@ var errTaskDone = errors.New("the load is complete")
 
 // Run applies until ctx ends or an error needs a person. It reconnects by itself.
 func (r *Replicat) Run(ctx context.Context) error {
+	if err := r.checkOwed(); err != nil {
+		return err
+	}
 	r.Monitor.ShowApply(r.gauges.read)
 	defer r.Monitor.ShowApply(nil)
 	tasks, ctx := errgroup.WithContext(ctx)
@@ -207,9 +214,10 @@ func (r *Replicat) session(ctx context.Context) error {
 	r.gauges.update(func(figures *control.Apply) { figures.Receiver.CSN = a.Applied.CSN })
 	s := &scheduler{
 		Replicat: r, read: a.Applied, crew: newCrew(r, a.target, a.join),
-		batches: &gatherer{feed: f, orders: r.orders, mostRecords: min(r.Tuning.EagerSize, cmp.Or(r.Tuning.SplitRecords, r.Tuning.EagerSize))},
+		batches: &gatherer{feed: f, orders: r.orders, gate: &r.gate, mostRecords: min(r.Tuning.EagerSize, cmp.Or(r.Tuning.SplitRecords, r.Tuning.EagerSize))},
 		queue:   &queue{pool: r.Tuning.Pool, gauges: r.gauges},
 	}
+	r.gate.epoch.Store(int64(a.Epoch))
 	return r.passOverReloaded(ctx, s.run(ctx))
 }
 

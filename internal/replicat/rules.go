@@ -82,6 +82,7 @@ func (r *Replicat) HandleCollisions(pattern string, on bool) error {
 
 func (r *Replicat) setRules(orders []collisionOrder) {
 	latest := newRules(r.Maps.Maps, orders)
+	latest.lenient = latest.lenient || r.revival != nil
 	r.latestRules.Store(latest)
 	r.Monitor.Update(func(s *control.Status) { s.HandlingCollisions = latest.colliding })
 }

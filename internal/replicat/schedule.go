@@ -68,6 +68,8 @@ func (s *scheduler) readTrail(ctx context.Context) error {
 		switch {
 		case errors.Is(err, errLarge) || errors.Is(err, errOutgrown):
 			err = s.alone(ctx, func(w *worker) error { return w.applyLarge(ctx, s.batches.feed, errors.Is(err, errOutgrown)) })
+		case errors.Is(err, errGated):
+			err = s.awaitGate(ctx)
 		case errors.Is(err, errOrdered):
 			err = s.takeOrder(ctx)
 		case err != nil:

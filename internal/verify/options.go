@@ -1,6 +1,5 @@
 // Package verify compares a source and a target at the same CSN, through the TABLE and MAP
 // statements, and mends the rows that differ. docs/verify.md describes the method.
-// Callers reach it through group.Group.Verify, or pipeline.Pipeline.Verify(ctx, Options) (Report, error).
 package verify
 
 import (

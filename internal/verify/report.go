@@ -55,7 +55,7 @@ type Table struct {
 	Name    string   `json:"table"`
 	Sources []string `json:"sources"`
 	Outcome Outcome  `json:"outcome"`
-	// Reason explains Omitted and Unverified.
+	// Reason explains Omitted and Unverified, or what a repair leaves of Different.
 	Reason string     `json:"reason,omitempty"`
 	CSN    change.CSN `json:"csn,omitempty"`
 	Counts
