@@ -20,7 +20,7 @@ const mostDrawn = 10_000
 
 func (t *Target) Advance(ctx context.Context, places []*adapt.Place) error {
 	// Numbers that this connection has cached would be drawn in vain.
-	if err := t.run(ctx, "SET LOCAL enable_seqscan = on; DISCARD SEQUENCES"); err != nil {
+	if err := t.run(ctx, "DISCARD SEQUENCES"); err != nil {
 		return err
 	}
 	found, err := t.findSequences(ctx, places)
@@ -45,13 +45,16 @@ func (t *Target) Advance(ctx context.Context, places []*adapt.Place) error {
 			}
 		}
 	}
-	return t.run(ctx, "SET LOCAL enable_seqscan = off")
+	return nil
 }
 
 // findSequences returns each place's, or nil where it has been created or has a Problem.
 func (t *Target) findSequences(ctx context.Context, places []*adapt.Place) ([]*pgdb.Sequence, error) {
 	all, err := pgdb.Sequences(ctx, t.conn)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.run(ctx, "SET LOCAL enable_nestloop TO DEFAULT; SET LOCAL enable_seqscan TO DEFAULT"); err != nil {
 		return nil, err
 	}
 	named, numbering := map[change.TableName]*pgdb.Sequence{}, numberedColumns{}

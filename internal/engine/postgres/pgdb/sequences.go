@@ -68,9 +68,19 @@ const listSequences = `
 	WHERE relpersistence <> 't' AND (used.sequence IS NOT NULL OR seqrelid NOT IN (SELECT sequence FROM link))
 	ORDER BY nspname, relname`
 
-// Sequences lists all but those of Strait's own tables. It locks none of them.
+// Sequences lists all but those of Strait's own tables. It locks none of them. In a transaction, it leaves
+// enable_nestloop off and enable_seqscan on.
 func Sequences(ctx context.Context, conn *pgx.Conn) ([]Sequence, error) {
-	return Rows[Sequence](ctx, conn, listSequences, OwnComment)
+	// The catalog's statistics may be from before thousands of tables were made, and loops would then take seconds.
+	var all []Sequence
+	var batch pgx.Batch
+	batch.Queue(`SELECT set_config('enable_nestloop', 'off', true), set_config('enable_seqscan', 'on', true)`)
+	batch.Queue(listSequences, OwnComment).Query(func(rows pgx.Rows) (err error) {
+		all, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Sequence])
+		return err
+	})
+	err := conn.SendBatch(ctx, &batch).Close()
+	return all, Classify(err)
 }
 
 // TableName returns the sequence's name.
