@@ -3,6 +3,8 @@ package contract
 import (
 	"errors"
 	"net/url"
+	"slices"
+	"strings"
 	"testing"
 
 	"strait/internal/change"
@@ -83,6 +85,36 @@ func TestWhatStandsInAChangesWayIsNamed(t *testing.T) {
 		s.Errorf("a change behind a reader gave %v, want to try again", err)
 	}
 	s.check(reader.Commit())
+}
+
+func TestNativeStatementsThatHaveBeenRunAreAccepted(t *testing.T) {
+	s := newSite(t, pg)
+	log := s.fromAnotherEngine()
+	s.source = fromPostgres
+	s.exec("CREATE TYPE mood AS ENUM ('a')", "CREATE TABLE t (id int NOT NULL, old int, gone int CONSTRAINT gone_check CHECK (gone > 0)) PARTITION BY RANGE (id)",
+		"CREATE TABLE t0 PARTITION OF t FOR VALUES FROM (-9) TO (0)", "CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (9)", "INSERT INTO t VALUES (1, 2, 3)")
+	a := altered("t", "id int, old int null, gone int null", "id int key, new int null, n int null =7", "new<old", "n=7")
+	a.Parts = []change.Part{{Role: change.Branch, Name: a.Table, Of: a.Table}}
+	for _, leaf := range []string{"t0", "t1", "t2"} {
+		a.Parts = append(a.Parts, change.Part{Role: change.Leaf, Name: sourceName(leaf), Of: a.Table})
+	}
+	for _, sql := range []string{
+		"ALTER TYPE " + s.schema + ".mood RENAME VALUE 'a' TO 'it''s'",
+		"ALTER TABLE public.t DETACH PARTITION public.t0", "DROP TABLE public.t0",
+		"ALTER TABLE public.t DROP CONSTRAINT gone_check", "ALTER TABLE public.t DROP COLUMN gone", "ALTER TABLE public.t RENAME COLUMN old TO new",
+		"ALTER TABLE public.t ADD COLUMN n integer DEFAULT '7'", "ALTER TABLE public.t ADD CONSTRAINT t_pkey PRIMARY KEY (id)",
+		"CREATE INDEX t_n ON public.t USING btree (n) WHERE (n > 0)",
+		"CREATE TABLE public.t2 (id integer NOT NULL, new integer, n integer)", "ALTER TABLE ONLY public.t ATTACH PARTITION public.t2 FOR VALUES FROM (9) TO (99)",
+	} {
+		a.Statements = append(a.Statements, change.Statement{SQL: sql})
+	}
+	l := s.open("G")
+	s.check(errors.Join(l.alter(a), l.alter(a)))
+	s.expect("SELECT * FROM t", "1|2|7")
+	accepted := slices.DeleteFunc(log.lines, func(line string) bool { return !strings.Contains(line, "has no need") })
+	if len(accepted) != len(a.Statements) {
+		t.Errorf("the second time, %d of %d statements were accepted: %q", len(accepted), len(a.Statements), accepted)
+	}
 }
 
 func TestReshapedTableKeepsItsOwnEnginesTypes(t *testing.T) {

@@ -38,9 +38,6 @@ var movesTable = regexp.MustCompile(alterTable + `(RENAME TO|SET SCHEMA) (` + on
 
 // keepTrack brings Strait's own tables up to date with a statement that has run.
 func (t *Target) keepTrack(ctx context.Context, sql string) error {
-	if p := parts(createsPartition, sql); p != nil {
-		return t.noteLoaded(ctx, p[0])
-	}
 	if p := parts(attaches, sql); p != nil {
 		return t.noteLoaded(ctx, p[1])
 	}

@@ -119,7 +119,7 @@ func (t *Target) runOneDDL(ctx context.Context, stale bool, table change.TableNa
 			t.log.Info(event.DDL, "%s", s.SQL)
 			return t.keepTrack(ctx, s.SQL)
 		}
-		switch made, err := t.alreadyMade(ctx, s.SQL, stale, failure); {
+		switch made, err := t.alreadyMade(ctx, table, s.SQL, stale, failure); {
 		case err != nil:
 			return err
 		case made:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"strait/internal/adapt"
+	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 )
 
@@ -24,18 +25,18 @@ var (
 	namesConstraint  = regexp.MustCompile(alterTable + `(DROP|RENAME|VALIDATE) CONSTRAINT (?:IF EXISTS )?(` + oneName + `)(?: TO (` + oneName + `)| CASCADE)?$`)
 	createsIndex     = regexp.MustCompile(`(?s)^CREATE (UNIQUE )?INDEX (` + oneName + `) ON (?:ONLY )?(` + relationName + `)( USING .*)$`)
 	removesIndexName = regexp.MustCompile(`^(?:DROP INDEX ` + relationName + `(?: CASCADE)?|ALTER INDEX ` + relationName + ` RENAME TO ` + oneName + `)$`)
-	createsPartition = regexp.MustCompile(`(?s)^CREATE (?:UNLOGGED )?TABLE (` + relationName + `) PARTITION OF (` + relationName + `) .*?(FOR VALUES .*?|DEFAULT)(?: PARTITION BY .*)?$`)
+	createsTable     = regexp.MustCompile(`^CREATE (?:UNLOGGED )?TABLE (` + relationName + `) `)
+	detaches         = regexp.MustCompile(alterTable + `DETACH PARTITION (` + relationName + `)$`)
 	attaches         = regexp.MustCompile(alterTable + `ATTACH PARTITION (` + relationName + `) (.*)$`)
 	dropsTable       = regexp.MustCompile(`^DROP TABLE (?:IF EXISTS )?(` + relationName + `)(?: CASCADE)?$`)
 	changesLabel     = regexp.MustCompile(`(?s)^ALTER TYPE (` + relationName + `) (?:ADD VALUE|RENAME VALUE '(?:[^']|'')*' TO) ('(?:[^']|'')*')`)
 )
 
 // alreadyMade reports whether a statement has failed only because the target is as it would leave it.
-func (t *Target) alreadyMade(ctx context.Context, sql string, stale bool, failure error) (bool, error) {
+func (t *Target) alreadyMade(ctx context.Context, family change.TableName, sql string, stale bool, failure error) (bool, error) {
 	holds := func(condition string, args ...any) (bool, error) {
 		return pgdb.Value[bool](ctx, t.conn, "SELECT EXISTS (SELECT FROM "+condition+")", args...)
 	}
-	const isPartition = `pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE c.oid = to_regclass($1) AND inhparent = to_regclass($2) AND pg_get_expr(relpartbound, c.oid) = $3`
 	if p := parts(addsColumn, sql); p != nil && pgdb.Is(failure, duplicateColumn) {
 		if stale {
 			return true, nil
@@ -51,11 +52,15 @@ func (t *Target) alreadyMade(ctx context.Context, sql string, stale bool, failur
 	if p := parts(createsIndex, sql); p != nil && pgdb.Is(failure, duplicateTable) {
 		return holds(`pg_index WHERE indrelid = to_regclass($1) AND indisunique = $2 AND right(pg_get_indexdef(indexrelid), length($3)) = $3`, p[2], p[0] != "", p[3])
 	}
-	if p := parts(createsPartition, sql); p != nil && pgdb.Is(failure, duplicateTable) {
-		return holds(isPartition, p[0], p[1], p[2])
+	if p := parts(createsTable, sql); p != nil && pgdb.Is(failure, duplicateTable) { // ATTACH follows, and compares its bounds
+		return holds(`pg_partition_tree(to_regclass($1)) WHERE relid = to_regclass($2) AND level > 0`, pgdb.Qualified(family), p[0])
+	}
+	if p := parts(detaches, sql); p != nil && pgdb.Is(failure, undefinedTable) {
+		return holds(`pg_class WHERE oid = to_regclass($1) AND to_regclass($2) IS NULL`, p[0], p[1])
 	}
 	if p := parts(attaches, sql); p != nil {
-		return holds(isPartition, p[1], p[0], p[2])
+		return holds(`pg_inherits JOIN pg_class c ON c.oid = inhrelid
+			WHERE c.oid = to_regclass($1) AND inhparent = to_regclass($2) AND pg_get_expr(relpartbound, c.oid) = $3`, p[1], p[0], p[2])
 	}
 	if p := parts(changesLabel, sql); p != nil && (pgdb.Is(failure, "22023") || pgdb.Is(failure, duplicateObject) && !strings.Contains(sql, " RENAME VALUE '")) {
 		return holds(`pg_enum WHERE enumtypid = to_regtype($1) AND enumlabel = $2`, p[0], unquote(p[1], `'`))
