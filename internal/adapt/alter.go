@@ -131,14 +131,10 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 	if !s.any() {
 		return b.noteOwnLoad(ctx, at)
 	}
-	note := loadNote(at)
-	if a.Stale {
-		note = awaitedNote(at)
-	}
-	if err := b.inner.Note(ctx, note); err != nil {
+	if err := b.inner.Note(ctx, sharedNote(at)); err != nil || a.Stale { // its first load is still to come
 		return err
 	}
-	return b.inner.Note(ctx, sharedNote(at))
+	return b.inner.Note(ctx, loadNote(at))
 }
 
 func (b *bridge) drop(ctx context.Context, a *change.Alteration, at *change.Table) error {
@@ -230,7 +226,7 @@ func (b *bridge) renameTarget(ctx context.Context, from, to *change.Table) error
 		err = Mismatch(fmt.Sprintf("target table %s is not renamed, as %s", from.Family(), s),
 			fmt.Sprintf("once all that feed it have come this far, rename it to %s yourself, and start again; or map the new name to the old table%s", to.Family(), s.orOwnIt()))
 	}
-	for _, note := range []func(*change.Table) string{loadNote, awaitedNote, fedNote, sharedNote} {
+	for _, note := range []func(*change.Table) string{loadNote, fedNote, sharedNote} {
 		noted := false
 		if err == nil {
 			noted, err = b.inner.Noted(ctx, note(from))

@@ -16,9 +16,6 @@ func loadNote(t *change.Table) string {
 	return fmt.Sprintf("load of %q.%q from %q.%q", t.Name.Schema, t.Name.Name, t.From.Schema, t.From.Name)
 }
 
-// awaitedNote says that a source has joined a shared table, and that its rows are still to come.
-func awaitedNote(t *change.Table) string { return "awaited " + loadNote(t) }
-
 // fedNote is for a table of a MAP that gathers several schemas, which is shared only once a second source comes.
 func fedNote(t *change.Table) string {
 	return fmt.Sprintf("fed table %q.%q", t.Family().Schema, t.Family().Name)
@@ -105,13 +102,8 @@ func (b *bridge) noteSharedLoad(ctx context.Context, source *change.Table, whole
 	if other, begun := b.loads[note]; begun && other.rule != source.Rule {
 		return other.again, nil
 	}
-	if again, err = b.inner.Noted(ctx, note); err == nil && whole && !again {
-		var awaited bool
-		awaited, err = b.inner.Noted(ctx, awaitedNote(source))
-		again = !awaited
-	}
-	if err == nil {
-		err = b.inner.Note(ctx, note)
+	if again, err = b.inner.Noted(ctx, note); err == nil {
+		again, err = again || whole, b.inner.Note(ctx, note)
 	}
 	if err == nil {
 		err = b.inner.Note(ctx, sharedNote(source))

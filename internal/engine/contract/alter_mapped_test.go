@@ -167,7 +167,7 @@ func TestMergedTableOutlivesItsSources(t *testing.T) {
 	l.follow(joining)
 	table := s.computed("t", "id integer, v integer", 0)
 	table.From.Name, table.Merged, table.Source = "t_2", true, &change.Table{}
-	s.check(l.reload(table, nil, "2|1"))
+	s.check(l.load(table, "2|1"))
 	s.namesTheRemedy(l.reload(table, nil, "2|1"))
 	table.From.Name = "t_0" // its rows were there before the group was
 	s.namesTheRemedy(l.reload(table, nil, "0|0"))
