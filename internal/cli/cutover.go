@@ -83,7 +83,7 @@ func (c *cutoverCall) run(ctx context.Context, h home.Home, _ []string) error {
 	case errors.Is(err, pipeline.ErrNotDrained):
 		err = fmt.Errorf("%w: %s", err, whyBehind(ctx, h))
 	case errors.Is(err, context.Canceled):
-		err = errors.New("interrupted; there was no cutover")
+		err = fmt.Errorf("interrupted before the target was ready: %w", err)
 	}
 	if report.Ready = err == nil; err != nil {
 		report.Error = err.Error()
@@ -101,13 +101,7 @@ func (c *cutoverCall) rehearse(ctx context.Context, p *pipeline.Pipeline, report
 	report.Readiness, err = p.CheckCutover(ctx, c.timeout, func(ctx context.Context) error {
 		show, done := showVerification()
 		defer done()
-		verifier, can := any(p).(interface {
-			Verify(context.Context, verify.Options) (verify.Report, error)
-		})
-		if !can {
-			return nil
-		}
-		rows, err := verifier.Verify(ctx, verify.Options{Progress: show})
+		rows, err := p.Verify(ctx, verify.Options{Progress: show})
 		if err == nil {
 			report.Verification = &rows
 		}

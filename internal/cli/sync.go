@@ -136,7 +136,7 @@ func runShown(ctx context.Context, p *pipeline.Pipeline, once bool) error {
 	display := showProgress(p)
 	p.Echo = display.event
 	err := p.Run(ctx, once)
-	if display.close(err == nil); err == nil && p.Extract.CheckBar() != nil {
+	if display.close(err == nil); err == nil && p.Replicat.CheckBar() != nil {
 		fmt.Println(`Stopped by "strait cutover".`)
 	}
 	return err

@@ -85,6 +85,8 @@ type Object struct {
 	Implied bool
 	// Off is a trigger that is disabled, a materialized view without rows, or a sequence that cannot be read.
 	Off bool
+	// Insistent is a trigger or a rule that fires for replicated rows too.
+	Insistent bool
 
 	// Root is set for a partition. Uncaptured says why the log lacks a table's changes.
 	Root       change.TableName

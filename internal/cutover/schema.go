@@ -56,6 +56,10 @@ type Outcome struct {
 }
 
 // A Failure is something that the target could not be given.
-type Failure struct{ What, Why, Remedy string }
+type Failure struct {
+	What, Why, Remedy string
+	// Gone says that a held object, or its table, has been dropped or renamed.
+	Gone bool
+}
 
 func (f Failure) String() string { return f.What + ": " + f.Why + ". " + f.Remedy }

@@ -84,7 +84,7 @@ func (p *Pipeline) CutOver(ctx context.Context, o CutoverOptions) (r cutover.Rea
 		return r, approve(r, o)
 	}
 	var v *vigil
-	err = p.whileRunning(ctx, func(ctx context.Context) error {
+	err = group.WhileRunning(ctx, p.groups(), func(ctx context.Context) error {
 		if v, err = x.settle(ctx, &r, o); err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (v *vigil) handOver(ctx context.Context, r *cutover.Readiness, reverse bool
 	if err := v.bar(record); err != nil {
 		return err
 	}
-	for _, g := range []group.Group{v.Extract, v.Replicat} {
+	for _, g := range v.groups() {
 		limited, cancel := context.WithTimeout(ctx, v.patience)
 		err := g.Stop(limited)
 		if cancel(); err != nil && !errors.Is(err, control.ErrDown) {
@@ -167,25 +167,35 @@ func (v *vigil) handOver(ctx context.Context, r *cutover.Readiness, reverse bool
 	if err := v.judge(cutover.Activity{}); err != nil {
 		return err
 	}
-	failures, err := v.switchHeld(ctx, true)
-	if err != nil {
-		return err
-	}
-	if len(failures) > 0 {
-		return fmt.Errorf("there was no cutover, as the target could not switch on its %s", failures[0])
+	if err := firstFailure(v.switchHeld(ctx, true)); err != nil {
+		return fmt.Errorf("there was no cutover, as the target could not switch on %w", err)
 	}
 	record.Ready = time.Now()
 	if err := cmp.Or(v.bar(record), v.cutoverFile().Save(record)); err != nil {
 		return err
 	}
-	v.Replicat.Log(nil).Info(event.Cutover, "Cut over from %s to %s, with %d things lacking.", v.source, v.target, len(r.Lacks))
+	v.Replicat.Log(nil).Info(event.Cutover, "Cut over from %s to %s. Things lacking: %d.", v.source, v.target, len(r.Lacks))
 	return nil
 }
 
-// bar keeps Manager and GGSCI from starting the groups.
+// firstFailure passes over objects that are gone, as the comparison has listed any that the source still has.
+func firstFailure(failures []cutover.Failure, err error) error {
+	if err != nil {
+		return fmt.Errorf("what was held: %w", err)
+	}
+	if i := slices.IndexFunc(failures, func(f cutover.Failure) bool { return !f.Gone }); i >= 0 {
+		return fmt.Errorf("its %s", failures[i])
+	}
+	return nil
+}
+
+// bar keeps Manager and GGSCI from starting Replicat. A verification may run Extract, for as long as that has its log.
 func (p *Pipeline) bar(c Cutover) error {
 	bar := group.Bar{Why: c.refusal(p.Home).Error()}
-	return cmp.Or(p.Extract.Bar().Save(bar), p.Replicat.Bar().Save(bar))
+	if err := p.Replicat.Bar().Save(bar); err != nil || !c.Reverse {
+		return err
+	}
+	return p.Extract.Bar().Save(bar)
 }
 
 // UndoCutover lets replication go on as before. The caller holds LockCutover.
@@ -211,12 +221,8 @@ func (p *Pipeline) takeBack(ctx context.Context) error {
 		return err
 	}
 	if p.Replicat.CheckBar() != nil {
-		failures, err := p.switchHeld(ctx, false)
-		if err != nil {
-			return err
-		}
-		if len(failures) > 0 {
-			return fmt.Errorf("the target could not switch off its %s", failures[0])
+		if err := firstFailure(p.switchHeld(ctx, false)); err != nil {
+			return fmt.Errorf("the target could not switch off %w", err)
 		}
 	}
 	return p.forgetCutover()

@@ -2,15 +2,11 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"strait/internal/change"
-	"strait/internal/control"
 	"strait/internal/engine"
 	"strait/internal/group"
-	"strait/internal/home"
 	"strait/internal/mapping"
 )
 
@@ -67,39 +63,4 @@ func (e ends) schemas(families []change.TableName) (source, target []string) {
 	return slices.Compact(slices.Sorted(slices.Values(source))), slices.Compact(slices.Sorted(slices.Values(target)))
 }
 
-// whileRunning calls do with both groups running. It runs any that is not, until do returns.
-func (p *Pipeline) whileRunning(ctx context.Context, do func(context.Context) error) error {
-	running, stop := context.WithCancelCause(ctx)
-	var ended []chan struct{}
-	defer func() {
-		stop(nil)
-		for _, done := range ended {
-			<-done
-		}
-	}()
-	for _, g := range []group.Group{p.Extract, p.Replicat} {
-		if _, err := g.Socket().Status(ctx); !errors.Is(err, control.ErrDown) {
-			continue
-		}
-		release, err := g.Lock()
-		if errors.Is(err, home.ErrLocked) { // it is starting
-			continue
-		} else if err != nil {
-			return err
-		}
-		done := make(chan struct{})
-		ended = append(ended, done)
-		go func() {
-			defer close(done)
-			defer release()
-			if err := g.Run(running, group.RunOptions{}); err != nil {
-				stop(fmt.Errorf("the target cannot catch up: %w", err))
-			}
-		}()
-	}
-	err := do(running)
-	if err != nil && ctx.Err() == nil && running.Err() != nil {
-		return context.Cause(running)
-	}
-	return err
-}
+func (p *Pipeline) groups() []group.Group { return []group.Group{p.Extract, p.Replicat} }

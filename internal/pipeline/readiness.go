@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"strait/internal/change"
 	"strait/internal/cutover"
 	"strait/internal/discard"
 	"strait/internal/extract"
+	"strait/internal/group"
 	"strait/internal/home"
 )
 
@@ -24,6 +24,8 @@ type examination struct {
 	// patience limits each wait for the target.
 	patience time.Duration
 	roster   extract.Roster
+	// insistent are the source's triggers and rules that would fire for what comes back.
+	insistent []string
 }
 
 func (p *Pipeline) examine(ctx context.Context, patience time.Duration) (x *examination, err error) {
@@ -89,6 +91,11 @@ func (x *examination) takeStock(ctx context.Context, r *cutover.Readiness) error
 	}
 	r.Notes = append(r.Notes, source.Unseen...)
 	r.NoteViews(target)
+	for _, o := range source.Objects {
+		if o.Insistent {
+			x.insistent = append(x.insistent, string(o.Kind)+" "+o.String())
+		}
+	}
 	return x.countDiscards(r)
 }
 
@@ -127,15 +134,17 @@ func (p *Pipeline) CheckCutover(ctx context.Context, patience time.Duration, ver
 	if err != nil {
 		return r, err
 	}
-	if r.Lacks = x.unfinishedLoad(); r.Lacks == nil {
-		err = p.whileRunning(ctx, func(ctx context.Context) error {
+	r.Lacks = x.unfinishedLoad()
+	loading := r.Lacks != nil
+	if !loading {
+		err = group.WhileRunning(ctx, p.groups(), func(ctx context.Context) error {
 			if err := x.takeStock(ctx, &r); err != nil {
 				return err
 			}
 			return verifyRows(ctx)
 		})
 	}
-	if err == nil && !slices.ContainsFunc(r.Lacks, func(l cutover.Lack) bool { return l.Problem == cutover.Unfinished }) {
+	if err == nil && !loading {
 		r.WayBack, err = x.surveyWayBack(ctx)
 	}
 	return r, err

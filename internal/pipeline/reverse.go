@@ -75,6 +75,10 @@ func (x *examination) surveyWayBack(ctx context.Context) (*cutover.WayBack, erro
 	} else {
 		x.Reverse().survey(ctx, r, nil, &report)
 	}
+	if x.insistent != nil {
+		report.Risks = append(report.Risks, "These fire for replicated rows too, and would repeat on the old database what they did on the new, "+
+			"unless you disable them once the application has stopped: "+cutover.Some(x.insistent)+".")
+	}
 	return cutover.WayBackFrom(&report), ctx.Err()
 }
 

@@ -198,10 +198,13 @@ func (c Carrier) Switch(ctx context.Context, held []cutover.Held, on bool) (fail
 		if err != nil {
 			return failures, err
 		}
-		// One that is not there has been reported, or was dropped with its table.
 		const undefinedObject, undefinedTable = "42704", "42P01"
-		if len(refused) > 0 && !pgdb.Is(refused[0].why, undefinedObject, undefinedTable) {
-			failures = append(failures, cutover.Failure{What: what, Why: refused[0].why.Error(), Remedy: "On the target, run: " + sql + ";"})
+		for _, refusal := range refused {
+			f := cutover.Failure{What: what, Why: refusal.why.Error(), Remedy: "See that this can run on the target: " + sql + ";", Gone: pgdb.Is(refusal.why, undefinedObject, undefinedTable)}
+			if f.Gone {
+				f.Remedy = "If it has only been renamed, switch it yourself."
+			}
+			failures = append(failures, f)
 		}
 	}
 	return failures, nil

@@ -56,13 +56,16 @@ WITH space AS (
     FROM rel WHERE relkind IN ('v', 'm')
   UNION ALL SELECT 'routine', nspname, proname, arguments, jsonb_build_object(
       'Definition', md5(concat(prosrc, prosecdef, provolatile, prorettype::regtype)), 'Printed', md5(pg_get_function_sqlbody(oid))) FROM proc
-  UNION ALL SELECT 'trigger', nspname, relname, tgname, jsonb_build_object('Printed', pg_get_triggerdef(t.oid), 'Off', tgenabled = 'D')
+  UNION ALL SELECT 'trigger', nspname, relname, tgname, jsonb_build_object('Printed', pg_get_triggerdef(t.oid), 'Off', tgenabled = 'D', 'Insistent', tgenabled IN ('A', 'R'))
     FROM rel JOIN pg_trigger t ON tgrelid = rel.oid AND NOT tgisinternal AND tgparentid = 0
-  UNION ALL SELECT 'rule', nspname, relname, rulename, jsonb_build_object('Printed', pg_get_ruledef(r.oid), 'Off', ev_enabled = 'D')
+  UNION ALL SELECT 'rule', nspname, relname, rulename, jsonb_build_object('Printed', pg_get_ruledef(r.oid), 'Off', ev_enabled = 'D', 'Insistent', ev_enabled IN ('A', 'R'))
     FROM rel JOIN pg_rewrite r ON ev_class = rel.oid AND rulename <> '_RETURN'
   UNION ALL SELECT 'policy', nspname, relname, polname, jsonb_build_object('Definition', concat(polcmd, polpermissive),
       'Printed', concat_ws(' ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)))
     FROM rel JOIN pg_policy ON polrelid = rel.oid
+  -- What Strait's user owns at one end, its user at the other may own.
+  UNION ALL SELECT 'owner', nspname, relname, pg_get_userbyid(relowner), jsonb_build_object('Native', true, 'Implied', pg_get_userbyid(relowner) = current_user)
+    FROM rel WHERE relkind <> 'S'
   UNION ALL SELECT 'row security', nspname, relname, '', '{}' FROM rel WHERE relrowsecurity
   UNION ALL SELECT 'forced row security', nspname, relname, '', '{}' FROM rel WHERE relforcerowsecurity
   UNION ALL SELECT 'event trigger', '', evtname, '', jsonb_build_object('Off', evtenabled = 'D') FROM pg_event_trigger e

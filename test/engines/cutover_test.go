@@ -1,0 +1,66 @@
+package engines
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// The check finds only the view that is lacking, and the first insert on the target gets a new number.
+// Where the target can be a source, that row goes back.
+func TestCutover(t *testing.T) {
+	conform(t, func(p *pair) {
+		numbered := "int AUTO_INCREMENT"
+		if p.source.engine == postgres {
+			numbered = "serial"
+		}
+		p.source.exec(`CREATE TABLE parents (id `+numbered+` PRIMARY KEY, name varchar(20) NOT NULL DEFAULT 'none', code int, UNIQUE (code, name))`,
+			`CREATE TABLE children (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES parents (id))`,
+			`CREATE INDEX by_parent ON children (parent)`, `CREATE VIEW names AS SELECT name FROM parents`, `INSERT INTO parents (code) VALUES (1)`)
+		p.startSync()
+		p.wait()
+		p.source.exec(`INSERT INTO parents (code) VALUES (2), (3)`)
+
+		output := p.fail(p.start("", "cutover", "--check"), "Source and target are equal", "view, missing: "+p.source.schema+".names")
+		_, lacks, _ := strings.Cut(output, "The target lacks:")
+		if lacks, _, _ = strings.Cut(lacks, "\n\n"); strings.Count(lacks, "  - ") != 1 {
+			p.t.Fatalf("more than the view is lacking:%s", lacks)
+		}
+		p.target.exec(`CREATE VIEW names AS SELECT name FROM parents`)
+
+		const firstInsert = `INSERT INTO parents (code) VALUES (4)`
+		if p.target.engine == sqlite {
+			p.fail(p.start("", "cutover", "--reverse", "--yes"), "no way back", "cannot be a source")
+			p.strait("cutover")
+			p.succeed(p.sync)
+			p.requireEqual()
+			p.target.exec(firstInsert)
+		} else {
+			allowEitherRole(p.source)
+			allowEitherRole(p.target)
+			forward := p.sync
+			p.sync = p.start("", "cutover", "--reverse")
+			p.await("the target is ready", func() bool { return strings.Contains(p.sync.Output(), "The target is ready") })
+			p.succeed(forward)
+			p.target.exec(firstInsert)
+			p.await("the row is back", func() bool { return p.source.count("parents") == 4 })
+			p.sync.Kill()
+			p.target.exec(`INSERT INTO children VALUES (1, 1)`)
+			p.strait("cutover", "--yes", "--home", filepath.Join(p.home, "reverse"))
+			p.requireEqual()
+			p.source.exec(`INSERT INTO parents (code) VALUES (5)`)
+		}
+		p.strait("teardown", "--yes")
+		p.requireNoTraces()
+	})
+}
+
+func allowEitherRole(d *database) {
+	if e, isMySQL := d.engine.(*mysqlEngine); isMySQL {
+		d.exec(fmt.Sprintf(`GRANT ALL ON %[1]s.* TO %[1]s`, d.schema), `GRANT REPLICATION SLAVE, REPLICATION CLIENT, PROCESS ON *.* TO `+d.schema)
+		if e != mariadb {
+			d.exec(`GRANT XA_RECOVER_ADMIN ON *.* TO ` + d.schema)
+		}
+	}
+}
