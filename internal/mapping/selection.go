@@ -98,6 +98,30 @@ func (p Pattern) Match(table change.TableName, defaultSchema string) bool {
 	return p.schema.MatchString(table.Schema) && p.name.MatchString(table.Name)
 }
 
+// POSIX gives the pattern as two regular expressions, for a database that must match names by itself.
+func (p Pattern) POSIX(defaultSchema string) (schema, name string) {
+	spell := func(part string) string {
+		return "^" + patternPiece.ReplaceAllStringFunc(part, func(piece string) string {
+			switch lower, upper := strings.ToLower(piece), strings.ToUpper(piece); {
+			case piece == "*":
+				return ".*"
+			case piece == "?":
+				return "."
+			case piece[0] == '"':
+				return regexp.QuoteMeta(unquote(piece))
+			case lower != upper:
+				return "(" + lower + "|" + upper + ")"
+			}
+			return regexp.QuoteMeta(piece)
+		}) + "$"
+	}
+	parts := patternShape.FindStringSubmatch(p.text)
+	if parts[1] == "" {
+		return "^" + regexp.QuoteMeta(defaultSchema) + "$", spell(parts[2])
+	}
+	return spell(parts[1]), spell(parts[2])
+}
+
 // examples returns names that the pattern matches. Each has like's schema or name for a part with
 // wildcards, or made-up text for those.
 func (p Pattern) examples(defaultSchema string, like change.TableName) (names []change.TableName) {

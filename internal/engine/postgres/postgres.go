@@ -41,7 +41,7 @@ func (e Endpoint) Identify(ctx context.Context) (change.Database, error) {
 }
 
 func (e Endpoint) SurveySource(ctx context.Context, plan extract.Plan, report *preflight.Report) (extract.Survey, error) {
-	return capture.Survey(ctx, e.Server, plan.Group, plan.Tables, plan.Load, report)
+	return capture.Survey(ctx, e.Server, plan, report)
 }
 
 func (e Endpoint) Enroll(ctx context.Context, group string, report *preflight.Report) (change.Database, extract.State, error) {

@@ -43,7 +43,10 @@ var (
 	sqlToken      = regexp.MustCompile(`'(?:[^']|'')*'|` + identifier + `(?:\.` + identifier + `)?`)
 	qualifiedName = regexp.MustCompile(`^` + identifier + `\.` + identifier + `$`)
 	// Only these come before a relation. A function or a collation may have the same name.
-	beforeRelation = regexp.MustCompile(`^(TABLE|ONLY|PARTITION|ON|REFERENCES|INHERIT|SEQUENCE|NAME|BY|COLUMN|INDEX)$`)
+	beforeRelation = regexp.MustCompile(`^(TABLE|ONLY|PARTITION|ON|REFERENCES|INHERIT|SEQUENCE|NAME|BY|COLUMN|INDEX|EXISTS)$`)
+	// This comes before a relation's new name or schema, which is the statement's last word.
+	beforeNewName = regexp.MustCompile(`^ALTER (?:TABLE|INDEX|SEQUENCE) (?:IF EXISTS )?` + identifier + `\.` + identifier +
+		` (?:RENAME (?:CONSTRAINT ` + identifier + ` )?TO|SET SCHEMA) $`)
 )
 
 func unquote(text, quote string) string {
@@ -68,7 +71,7 @@ type mention struct {
 	spell      func(change.TableName) string // writes another name as this place needs it
 }
 
-// mentions finds the relations in a blueprint's statement, in order.
+// mentions finds the relations in a statement of a blueprint or an alteration, in order.
 func mentions(sql string) []mention {
 	var found []mention
 	previous := ""
@@ -81,7 +84,10 @@ func mentions(sql string) []mention {
 			m.name, isRelation = parseQualified(unquote(token, `'`))
 			isRelation = isRelation && (strings.HasPrefix(sql[m.end:], "::regclass") || sql[:m.start] == "SELECT setval(")
 			m.spell = func(n change.TableName) string { return pgdb.Literal(pgdb.Qualified(n)) }
-		case (previous == "INDEX" || previous == "CONSTRAINT") && !qualifiedName.MatchString(token):
+		case previous == "SCHEMA" && beforeNewName.MatchString(sql[:m.start]):
+			m.name, isRelation = change.TableName{Schema: unquote(token, `"`), Name: found[0].name.Name}, true
+			m.spell = func(n change.TableName) string { return pgdb.Ident(n.Schema) }
+		case (previous == "INDEX" || previous == "CONSTRAINT") && !qualifiedName.MatchString(token), previous == "TO" && beforeNewName.MatchString(sql[:m.start]):
 			m.name, isRelation = change.TableName{Name: unquote(token, `"`)}, true
 			m.spell = func(n change.TableName) string { return pgdb.Ident(n.Name) }
 		case beforeRelation.MatchString(previous):
@@ -92,9 +98,10 @@ func mentions(sql string) []mention {
 		}
 	}
 	// A new index has no schema of its own, but that of the statement's table.
-	for i := range min(len(found), 2) {
-		if found[i].name.Schema == "" && len(found) > 1 {
-			found[i].name.Schema = found[1-i].name.Schema
+	table := slices.IndexFunc(found, func(m mention) bool { return m.name.Schema != "" })
+	for i := range found {
+		if found[i].name.Schema == "" && table >= 0 {
+			found[i].name.Schema = found[table].name.Schema
 		}
 	}
 	return found

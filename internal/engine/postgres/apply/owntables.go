@@ -56,7 +56,7 @@ func (o ownTables) all() []ownTable { return []ownTable{o.checkpoint, o.loaded, 
 // lockOwnTables begins a transaction in which no other group creates or drops
 // them. The number is "strait" in ASCII.
 func (t *Target) lockOwnTables(ctx context.Context) error {
-	return t.run(ctx, `BEGIN; SELECT pg_advisory_xact_lock(x'737472616974'::int8)`)
+	return t.run(ctx, `BEGIN; SET LOCAL `+pgdb.Unheard+` = on; SELECT pg_advisory_xact_lock(x'737472616974'::int8)`)
 }
 
 // hasOwnTable fails if something else has the table's name.

@@ -137,8 +137,12 @@ func (t *Target) createObject(ctx context.Context, o change.Object, leftOut func
 	if !known {
 		return fmt.Errorf("cannot create %s %s, a kind of object unknown to this version of Strait", o.Kind, o.Name)
 	}
-	if exists, err := pgdb.Value[bool](ctx, t.conn, test, o.Name); exists || err != nil {
+	if exists, err := pgdb.Value[bool](ctx, t.conn, test, o.Name); err != nil {
 		return err
+	} else if exists {
+		if dropped, err := t.dropOutdatedEnum(ctx, o); !dropped {
+			return err
+		}
 	}
 	return t.runStatements(ctx, o.Create, leftOut)
 }

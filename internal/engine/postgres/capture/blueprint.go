@@ -2,8 +2,9 @@ package capture
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,150 +12,244 @@ import (
 	"strait/internal/engine/postgres/pgdb"
 )
 
-var (
-	//go:embed sql/tables.sql
-	tablesSQL string
-	//go:embed sql/references.sql
-	referencesSQL string
-	//go:embed sql/object.sql
-	objectSQL string
-	//go:embed sql/parts.sql
-	partsSQL string
-)
+// positions are the arguments for setval, by sequence.
+type positions map[string]string
 
-// A drafter writes blueprints from the catalog.
-type drafter struct {
-	conn     *pgx.Conn
-	captured []pgdb.OID
-	leaves   map[change.TableName][]pgdb.OID
-	tables   map[change.TableName][]*change.Table // those leaves
-	objects  map[address]*object
-	// positions are the arguments for setval that were last read, by sequence.
-	positions map[string]string
+// A script collects statements.
+type script []change.Statement
+
+func (s *script) must(format string, args ...any) { s.may("", format, args...) }
+
+// may adds a statement that a target can do without, if it lacks what that needs.
+func (s *script) may(what, format string, args ...any) {
+	*s = append(*s, change.Statement{SQL: fmt.Sprintf(format, args...), Optional: what})
 }
 
-// An address is a catalog's OID and that of one of its rows, as in pg_depend.
-type address struct{ Class, OID pgdb.OID }
-
-const pgClass pgdb.OID = 1259
-
-// An object is something that a table depends on.
-type object struct {
-	change.Object // without Create if it comes with another, as an array type does
-	references    []address
-}
-
-func newDrafter(conn *pgx.Conn, s *state) *drafter {
-	d := &drafter{conn: conn, captured: s.oids(), leaves: map[change.TableName][]pgdb.OID{}, objects: map[address]*object{}}
-	d.tables, d.positions = map[change.TableName][]*change.Table{}, map[string]string{}
-	for _, t := range s.Tables {
-		d.leaves[t.Definition.Family()] = append(d.leaves[t.Definition.Family()], t.OID)
-		d.tables[t.Definition.Family()] = append(d.tables[t.Definition.Family()], t.Definition)
+// blueprint creates partitions alone and then attaches them, which keeps their own column order.
+func (f *family) blueprint(at positions) change.Blueprint {
+	b := change.Blueprint{Engine: pgdb.Engine, Table: f.root.name(), Parts: f.parts(), Outline: f.outline(at)}
+	for _, o := range f.needs() {
+		create := script(slices.Clone(o.Create))
+		create.setValue(at, o.Name)
+		b.Needs = append(b.Needs, change.Object{Kind: o.Kind, Name: o.Name, Create: create})
 	}
-	return d
-}
-
-// blueprint also returns the foreign keys that it leaves out.
-func (d *drafter) blueprint(ctx context.Context, family change.TableName) (b change.Blueprint, omitted []string, err error) {
-	b = change.Blueprint{Engine: pgdb.Engine, Table: family}
-	steps, err := pgdb.Rows[struct {
-		Stage         string
-		Table         pgdb.OID
-		SQL, Optional string
-	}](ctx, d.conn, tablesSQL, d.leaves[family], d.captured)
-	if err == nil {
-		b.Parts, err = pgdb.Rows[change.Part](ctx, d.conn, partsSQL, d.leaves[family])
-	}
-	if err != nil {
-		return b, nil, fmt.Errorf("read the definition of table %s: %w", family, err)
-	}
-	visited := map[address]bool{}
-	for _, step := range steps {
-		statement := change.Statement{SQL: step.SQL, Optional: step.Optional}
-		switch step.Stage {
-		case "before rows":
-			b.BeforeRows = append(b.BeforeRows, statement)
-		case "sequence":
-			if b.BeforeRows, err = d.appendValue(ctx, b.BeforeRows, step.SQL); err != nil {
-				return b, nil, err
+	var tables, details, checks, keys, indexes, attachments, links, inheritance script
+	for _, d := range f.members {
+		tables.createTable(d)
+		details.addDetails(d, at)
+		for _, i := range d.Items {
+			switch {
+			case i.isSequence() || i.Inherited && d.isPartition() && i.isCheck():
+			case i.isCheck() && !i.Invalid:
+				checks.addItem(d, i)
+			case i.Kind == kindForeign:
+				links.addItem(d, i)
+			case i.Kind == kindIndex:
+				indexes.addItem(d, i)
+			default: // rows may break a check that is NOT VALID, so that comes after them too
+				keys.addItem(d, i)
 			}
-		case "after rows":
-			b.AfterRows = append(b.AfterRows, statement)
-		case "after load":
-			b.AfterLoad = append(b.AfterLoad, statement)
-		default:
-			omitted = append(omitted, step.Optional)
+			attachments.attachIndex(f, d, i)
 		}
-		if err := d.addNeeds(ctx, &b, address{pgClass, step.Table}, visited); err != nil {
-			return b, nil, fmt.Errorf("read what table %s depends on: %w", family, err)
+		if d.isPartition() {
+			tables.attach(f, d)
+			continue
+		}
+		for _, parent := range d.Parents {
+			inheritance.inherit(d, f.others[parent])
 		}
 	}
-	if b.Outline, err = d.outline(ctx, family); err != nil {
-		return b, nil, fmt.Errorf("outline table %s: %w", family, err)
-	}
-	return b, omitted, nil
+	b.BeforeRows, b.AfterRows, b.AfterLoad = slices.Concat(tables, details, checks), slices.Concat(keys, indexes, attachments), slices.Concat(links, inheritance)
+	return b
 }
 
-// addNeeds adds what an object depends on, and then the object itself.
-func (d *drafter) addNeeds(ctx context.Context, b *change.Blueprint, at address, visited map[address]bool) error {
-	if visited[at] {
-		return nil
+func (s *script) createTable(d *description) {
+	columns := make([]string, len(d.Columns))
+	for i, c := range d.Columns {
+		columns[i] = c.definition("")
 	}
-	visited[at] = true
-	o, err := d.object(ctx, at)
-	if err != nil {
-		return err
+	partitioning := ""
+	if !d.isLeaf() {
+		partitioning = " PARTITION BY " + d.PartitionBy
 	}
-	for _, reference := range o.references {
-		if err := d.addNeeds(ctx, b, reference, visited); err != nil {
-			return err
-		}
-	}
-	if len(o.Create) > 0 {
-		b.Needs = append(b.Needs, o.Object)
-	}
-	return nil
+	s.must("CREATE TABLE %s (%s)%s", d.sql(), strings.Join(columns, ", "), partitioning)
 }
 
-func (d *drafter) object(ctx context.Context, at address) (o *object, err error) {
-	if o = d.objects[at]; o != nil {
-		return o, nil
-	}
-	o = new(object)
-	if o.references, err = pgdb.Rows[address](ctx, d.conn, referencesSQL, at.Class, at.OID); err != nil {
-		return nil, err
-	}
-	steps, err := pgdb.Rows[struct{ Kind, Name, SQL, Optional string }](ctx, d.conn, objectSQL, at.Class, at.OID)
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range steps {
-		o.Kind, o.Name = step.Kind, step.Name
-		o.Create = append(o.Create, change.Statement{SQL: step.SQL, Optional: step.Optional})
-	}
-	if o.Kind == "sequence" {
-		if o.Create, err = d.appendValue(ctx, o.Create, o.Name); err != nil {
-			return nil, err
-		}
-	}
-	d.objects[at] = o
-	return o, nil
+func (s *script) attach(f *family, d *description) {
+	s.must("ALTER TABLE ONLY %s ATTACH PARTITION %s %s", f.member(d.Parents[0]).sql(), d.sql(), d.Bound)
 }
 
-// appendValue adds the statement that gives a sequence its present value, if the
-// user may know it.
-func (d *drafter) appendValue(ctx context.Context, to []change.Statement, sequence string) ([]change.Statement, error) {
-	// Only the sequence itself shows a value that was set and has not been drawn.
-	value, err := pgdb.Value[string](ctx, d.conn, `SELECT format('%s, %s', last_value, is_called::text) FROM `+sequence)
-	if pgdb.Is(err, pgdb.InsufficientPrivilege) { // this takes only USAGE
-		value, err = pgdb.Value[string](ctx, d.conn, `SELECT coalesce(pg_sequence_last_value($1::text::regclass)::text, '')`, sequence)
+// inherit passes over a parent that is not captured.
+func (s *script) inherit(d, parent *description) {
+	if parent != nil {
+		s.may(fmt.Sprintf("inheritance of %s from %s", d.sql(), parent.sql()), "ALTER TABLE %s INHERIT %s", d.sql(), parent.sql())
 	}
+}
+
+// definition has the given default, if any, not the column's own.
+func (c *column) definition(filling string) string {
+	text := c.Ident + " " + c.Declared + c.Collate
 	switch {
-	case pgdb.Is(err, pgdb.InsufficientPrivilege) || err == nil && value == "":
-		return to, nil
-	case err != nil:
-		return nil, fmt.Errorf("read sequence %s: %w", sequence, err)
+	case c.Storage == "v":
+		text += " GENERATED ALWAYS AS (" + c.Expression + ") VIRTUAL"
+	case c.Generated:
+		text += " GENERATED ALWAYS AS (" + c.Expression + ") STORED"
+	case filling != "":
+		text += " DEFAULT " + filling
 	}
-	d.positions[sequence] = value
-	return append(to, change.Statement{SQL: fmt.Sprintf("SELECT setval(%s, %s)", pgdb.Literal(sequence), value)}), nil
+	if c.NotNull {
+		text += " NOT NULL"
+	}
+	if c.Identity != "" {
+		text += " " + c.identity()
+	}
+	return text
+}
+
+func (c *column) identity() string {
+	return fmt.Sprintf("%s AS IDENTITY (SEQUENCE NAME %s %s)", c.generated(), c.Counter.Name, strings.Join(c.Counter.options(), " "))
+}
+
+func (c *column) generated() string {
+	if c.Identity == "a" {
+		return "GENERATED ALWAYS"
+	}
+	return "GENERATED BY DEFAULT"
+}
+
+func (c *counter) options() []string {
+	cycle := "NO CYCLE"
+	if c.Cycle {
+		cycle = "CYCLE"
+	}
+	return []string{
+		fmt.Sprint("START ", c.Start), fmt.Sprint("INCREMENT ", c.Increment), fmt.Sprint("MINVALUE ", c.Min),
+		fmt.Sprint("MAXVALUE ", c.Max), fmt.Sprint("CACHE ", c.Cache), cycle,
+	}
+}
+
+// defaultExpression is empty for a generated column.
+func (c *column) defaultExpression() string {
+	if c.Generated {
+		return ""
+	}
+	return c.Expression
+}
+
+// addDetails gives a new table its defaults, options, sequences and comments.
+func (s *script) addDetails(d *description, at positions) {
+	for i := range d.Columns {
+		c := &d.Columns[i]
+		if s.setDefault(d, c); c.Identity != "" {
+			s.setValue(at, c.Counter.Name)
+		}
+		if c.Comment != "" {
+			s.comment("COLUMN "+d.sql()+"."+c.Ident, c.Comment)
+		}
+	}
+	for _, i := range d.Items {
+		if i.Kind == kindSerial {
+			s.addItem(d, i)
+		}
+	}
+	if s.setOptions(d); d.Comment != "" {
+		s.comment("TABLE "+d.sql(), d.Comment)
+	}
+}
+
+func (s *script) setDefault(d *description, c *column) {
+	if c.defaultExpression() != "" {
+		s.may("default of "+d.sql()+"."+c.Ident, "ALTER TABLE ONLY %s ALTER %s SET DEFAULT %s", d.sql(), c.Ident, c.Expression)
+	}
+}
+
+func (s *script) comment(on, text string) { s.must("COMMENT ON %s IS %s", on, pgdb.Literal(text)) }
+
+func (s *script) setOptions(d *description) {
+	var options []string
+	for _, option := range d.Options {
+		name, value, _ := strings.Cut(option, "=")
+		options = append(options, pgdb.Ident(name)+" = "+pgdb.Literal(value))
+	}
+	if options != nil {
+		s.may("storage options of "+d.sql(), "ALTER TABLE %s SET (%s)", d.sql(), strings.Join(options, ", "))
+	}
+}
+
+func (s *script) setValue(at positions, sequence string) {
+	if value := at[sequence]; value != "" {
+		s.must("SELECT setval(%s, %s)", pgdb.Literal(sequence), value)
+	}
+}
+
+func (i item) sql(d *description) string { return d.SchemaIdent + "." + i.Ident }
+
+// label names an item in a message.
+func (i item) label(d *description) string {
+	on := i.Ident + " on " + d.sql()
+	switch {
+	case i.isCheck():
+		return "check " + on
+	case i.Kind == kindForeign:
+		return "foreign key " + on
+	case i.Kind == kindIndex:
+		return "index " + i.sql(d)
+	case i.isSequence():
+		return "owner of " + i.sql(d)
+	}
+	return "constraint " + on
+}
+
+func (s *script) addItem(d *description, i item) {
+	switch i.Kind {
+	case kindIdentity: // it comes with its column
+	case kindSerial:
+		s.may(i.label(d), "ALTER SEQUENCE %s OWNED BY %s.%s", i.sql(d), d.sql(), d.column(i.Columns[0]).Ident)
+	case kindIndex:
+		s.may(i.label(d), "%s", i.Definition)
+	case kindPrimary, kindUnique:
+		s.must("ALTER TABLE ONLY %s ADD CONSTRAINT %s %s", d.sql(), i.Ident, i.Definition)
+	case kindExclusion:
+		s.may(i.label(d), "ALTER TABLE ONLY %s ADD CONSTRAINT %s %s", d.sql(), i.Ident, i.Definition)
+	default:
+		s.may(i.label(d), "ALTER TABLE %s ADD CONSTRAINT %s %s", d.sql(), i.Ident, i.Definition)
+	}
+}
+
+func (s *script) attachIndex(f *family, d *description, i item) {
+	if i.ParentIndex == 0 {
+		return
+	}
+	parent := f.member(d.Parents[0])
+	if above := find(parent.Items, func(p item) bool { return p.Index == i.ParentIndex }); above != nil {
+		s.may("index "+i.sql(d), "ALTER INDEX %s ATTACH PARTITION %s", above.sql(parent), i.sql(d))
+	}
+}
+
+// readPositions finds the present values of those of a family's sequences that the user may know.
+func readPositions(ctx context.Context, conn *pgx.Conn, f *family) (positions, error) {
+	const noRelation, noSchema = "42P01", "3F000" // the catalog is ahead
+	at := positions{}
+	for _, o := range f.needs() {
+		if o.Kind == "sequence" {
+			at[o.Name] = ""
+		}
+	}
+	for _, c := range f.root.Columns {
+		if c.Identity != "" {
+			at[c.Counter.Name] = ""
+		}
+	}
+	for sequence := range at {
+		// Only the sequence itself shows a value that was set and has not been drawn.
+		value, err := pgdb.Value[string](ctx, conn, `SELECT format('%s, %s', last_value, is_called::text) FROM `+sequence)
+		if pgdb.Is(err, pgdb.InsufficientPrivilege) { // this takes only USAGE
+			value, err = pgdb.Value[string](ctx, conn, `SELECT coalesce(pg_sequence_last_value($1::text::regclass)::text, '')`, sequence)
+		}
+		if err != nil && !pgdb.Is(err, pgdb.InsufficientPrivilege, noRelation, noSchema) {
+			return nil, fmt.Errorf("read sequence %s: %w", sequence, err)
+		}
+		at[sequence] = value
+	}
+	return at, nil
 }

@@ -82,9 +82,20 @@ func (r *relation) hasKey(columns []string) bool {
 	return slices.ContainsFunc(r.Keys, func(k uniqueKey) bool { return slices.Equal(k.Columns, columns) })
 }
 
-// readRelations lists the tables that hold rows, without locking any. A key
-// must be unique at every moment, so not deferrable, and must be in the stream,
-// so not generated.
+// replicable is the SQL condition that table c, in namespace n, is neither the system's, an extension's nor Strait's.
+const replicable = userSchema + `
+	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+	AND NOT EXISTS (SELECT FROM pg_description WHERE classoid = 'pg_class'::regclass AND objoid = c.oid AND objsubid = 0
+		AND starts_with(description, '` + pgdb.OwnComment + `'))`
+
+// usableKeys is a FROM and WHERE for the indexes i of table c that could identify a row. A key
+// must be unique at every moment, so not deferrable, and must be in the stream, so not generated.
+const usableKeys = `pg_index i JOIN pg_class x ON x.oid = i.indexrelid,
+	LATERAL (SELECT json_agg(attname ORDER BY attnum) AS names, bool_and(` + pgdb.NeverNull + ` AND attgenerated = '') AS usable
+		FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY((i.indkey::int2[])[0:i.indnkeyatts - 1])) k
+	WHERE i.indrelid = c.oid AND i.indisunique AND i.indimmediate AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL AND k.usable`
+
+// readRelations lists the tables that hold rows, without locking any.
 func readRelations(ctx context.Context, conn *pgx.Conn) ([]relation, error) {
 	return pgdb.Rows[relation](ctx, conn, `
 		SELECT c.oid, n.nspname, c.relname, coalesce(rn.nspname, ''), coalesce(r.relname, ''),
@@ -96,11 +107,7 @@ func readRelations(ctx context.Context, conn *pgx.Conn) ([]relation, error) {
 			coalesce((
 				SELECT json_agg(json_build_object('columns', k.names, 'primary', i.indisprimary, 'identity', i.indisreplident)
 					ORDER BY i.indisprimary DESC, i.indnkeyatts, x.relname)
-				FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid,
-				LATERAL (SELECT json_agg(attname ORDER BY attnum) AS names, bool_and(`+pgdb.NeverNull+` AND attgenerated = '') AS usable
-					FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY((i.indkey::int2[])[0:i.indnkeyatts - 1])) k
-				WHERE i.indrelid = c.oid AND i.indisunique AND i.indimmediate AND i.indisvalid
-					AND i.indpred IS NULL AND i.indexprs IS NULL AND k.usable), '[]')
+				FROM `+usableKeys+`), '[]')
 		FROM pg_class c
 		JOIN pg_namespace n ON n.oid = c.relnamespace
 		LEFT JOIN pg_class r ON c.relispartition AND r.oid = pg_partition_root(c.oid)
@@ -109,8 +116,6 @@ func readRelations(ctx context.Context, conn *pgx.Conn) ([]relation, error) {
 				bool_or(attgenerated = 'v') AS virtual,
 				array_agg(attnum) FILTER (WHERE pg_attribute.xmin = c.xmin) AS altered, array_agg(attnum) FILTER (WHERE atthasmissing) AS backfilled
 			FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
-		WHERE c.relkind IN ('r', 'f') AND `+userSchema+`
-			AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
-			AND NOT EXISTS (SELECT FROM pg_description WHERE classoid = 'pg_class'::regclass AND objoid = c.oid AND objsubid = 0 AND starts_with(description, $1))
-		ORDER BY n.nspname, c.relname`, pgdb.OwnComment)
+		WHERE c.relkind IN ('r', 'f') AND `+replicable+`
+		ORDER BY n.nspname, c.relname`)
 }

@@ -3,6 +3,7 @@ package capture
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"strait/internal/change"
@@ -13,8 +14,8 @@ import (
 // errReachedEnd ends a stream that has given everything up to its limit.
 var errReachedEnd = errors.New("reached the end of the stream")
 
-// errMarkerTooEarly refuses a marker whose commit has not been seen.
-var errMarkerTooEarly = errors.New("a marker came ahead of its commit")
+// errTooEarly refuses what cannot be taken back, in a transaction whose commit has not been seen.
+var errTooEarly = errors.New("a marker or a change of definition came ahead of its commit")
 
 // decoder turns pgoutput's messages straight into trail records. It takes one
 // transaction at a time.
@@ -25,8 +26,20 @@ type decoder struct {
 	until    lsn           // 0 for no limit
 	sought   atomic.Uint64 // the landmark, while the stream has yet to show it
 
-	tables  map[pgdb.OID]*table
-	layouts map[pgdb.OID]*layout
+	// defs include the open transaction's changes, if it has edited them. Each change begins a generation.
+	defs       definitions
+	edited     bool
+	generation int
+	tables     map[pgdb.OID]*table
+	layouts    map[pgdb.OID]*layout
+	rewrites   map[pgdb.OID]rewrite // that no description has followed yet
+
+	key             *signingKey
+	warnedOfForgery bool
+	// lookUp reads the catalog on a connection of its own.
+	lookUp func(leaves []pgdb.OID) (descriptions, view, error)
+	// unjudged says that the next marker follows a sighting which could not be judged.
+	unjudged bool
 
 	inTransaction bool
 	duplicate     bool
@@ -39,10 +52,8 @@ type decoder struct {
 }
 
 func newDecoder(s *Source, sink extract.Sink) *decoder {
-	d := &decoder{source: s, sink: sink, tables: map[pgdb.OID]*table{}, layouts: map[pgdb.OID]*layout{}}
-	for _, t := range s.state.Tables {
-		d.tables[t.OID] = t
-	}
+	d := &decoder{source: s, sink: sink, defs: s.known(), layouts: map[pgdb.OID]*layout{}, rewrites: map[pgdb.OID]rewrite{}}
+	d.reindex()
 	return d
 }
 
@@ -64,7 +75,7 @@ func (d *decoder) decode(kind byte, c *cursor) (err error) {
 	case 'T':
 		err = d.truncate(c)
 	case 'R':
-		err = d.relation(c)
+		d.relation(c)
 	case 'M':
 		err = d.message(c)
 	case 'O':
@@ -102,12 +113,18 @@ func (d *decoder) open(id xid, time change.Timestamp) {
 	d.xid, d.record.Time, d.record.Attrs = change.XID(id), time, nil
 }
 
-func (d *decoder) commit(end lsn) error {
+func (d *decoder) commit(end lsn) (err error) {
 	if d.inTransaction = false; d.duplicate {
 		return nil
 	}
-	d.position = end
-	err := d.sink.Commit(end.csn())
+	if len(d.rewrites) > 0 {
+		err = d.giveRewrites()
+	}
+	if d.position = end; err == nil && d.edited {
+		err = d.commitEdits(end)
+	} else if err == nil {
+		err = d.sink.Commit(end.csn())
+	}
 	if err == nil && d.marked {
 		d.source.landmark.Store(uint64(d.commitsAt))
 	}
@@ -153,19 +170,33 @@ func (d *decoder) message(c *cursor) error {
 	if prefix == pgdb.AppliedPrefix && transactional && !d.duplicate {
 		d.sink.Replicated()
 	}
-	if prefix != d.source.state.Name || !transactional {
-		return nil
+	suffix, ours := strings.CutPrefix(prefix, d.source.state.Name)
+	content := c.take(int(c.uint32()))
+	switch {
+	case !ours || !transactional || c.short:
+	case d.commitsAt == 0:
+		return errTooEarly
+	case suffix == "":
+		return d.marker(string(content))
+	case d.duplicate:
+	case suffix == noticeSuffix && d.key != nil:
+		return d.notice(content)
+	case suffix == sightingSuffix:
+		return d.judge(string(content))
 	}
-	if d.commitsAt == 0 {
-		return errMarkerTooEarly
-	}
+	return nil
+}
+
+func (d *decoder) marker(token string) error {
 	if d.marked = true; d.duplicate {
 		d.sought.CompareAndSwap(uint64(d.commitsAt), 0)
 		return nil
 	}
-	token := string(c.take(int(c.uint32())))
 	if drift := d.source.drift.Load(); drift != nil && token == haltToken {
 		return *drift
+	}
+	if d.unjudged || d.defs.Gap != 0 { // it must not vouch for the tables
+		token, d.unjudged = "", false
 	}
 	return d.sink.Marker(token, d.record.Time)
 }

@@ -8,73 +8,131 @@ import (
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/event"
+	"strait/internal/extract"
 )
 
-func changedError(name change.TableName, how string) error {
-	return fmt.Errorf("the definition of source table %s has changed: %s. Strait does not follow schema changes. %s", name, how, startAgain)
+// A definitionError says that a table has changed in a way that cannot be followed.
+type definitionError struct {
+	table, family change.TableName
+	how           string
+	following     following
 }
 
-// Inspect compares the catalog with the captured definitions. The stream cannot
-// be relied on for that: it says nothing of a dropped table, a new partition, or
-// a column that was dropped and added again.
-func (s *Source) Inspect(ctx context.Context) error {
-	drift, err := s.findDrift(ctx)
-	if drift != nil {
-		s.drift.CompareAndSwap(nil, &drift)
+func changedError(family change.TableName, how string) error {
+	return &definitionError{table: family, family: family, how: how}
+}
+
+func (t *table) changed(how string) error {
+	return &definitionError{table: t.Definition.Name, family: t.Definition.Family(), how: how}
+}
+
+func (e *definitionError) Error() string {
+	way := fmt.Sprintf(`make the same change on the target, and then run "strait reload %s"`, e.family)
+	switch e.following {
+	case notFollowing:
+		way = "To go on, give Extract the DDL parameter (run sync without --no-ddl), or " + way
+	case byCatalog:
+		way = "Without event triggers, Strait cannot follow that. To go on, " + way
+	default:
+		way = "To go on, " + way
 	}
-	return err
+	return fmt.Sprintf(`the definition of source table %s has changed: %s. %s. To give up, run "strait teardown"`, e.table, e.how, way)
 }
 
-func (s *Source) findDrift(ctx context.Context) (drift, err error) {
+// A sighting is the catalog at one moment. The stream cannot stand in for it: by itself, that says
+// nothing of a dropped table, a new partition, or a column that was dropped and added again.
+type sighting struct {
+	// view was taken first, so whatever it sees is in the rest.
+	view      view
+	live      map[pgdb.OID]*relation
+	published map[pgdb.OID]pgdb.OID
+	// described are tables that may have changed, where no trigger would say so.
+	described descriptions
+}
+
+// sight returns drift for a publication that has been altered, which no table's reload can mend.
+func (s *Source) sight(ctx context.Context) (seen *sighting, drift, err error) {
+	seen = new(sighting)
+	if seen.view, err = currentView(ctx, s.conn); err != nil {
+		return nil, nil, err
+	}
 	relations, err := readRelations(ctx, s.conn)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	published, err := s.published(ctx)
-	if err != nil {
-		return nil, err
+	if seen.published, err = s.published(ctx); err != nil {
+		return nil, nil, err
 	}
 	altered, err := s.publicationAltered(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	live := byOID(relations)
-	if drift := s.state.compare(live); drift != nil || s.state.Name == "" {
-		return drift, nil
+	if altered && s.state.Name != "" {
+		drift = fmt.Errorf("publication %s was dropped or altered, so changes may be missing from the stream. %s", s.state.Name, startAgain)
 	}
-	families := map[change.TableName]bool{}
+	seen.live = byOID(relations)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, t := range s.state.Tables {
-		if entry := published[t.OID]; altered || entry == 0 || entry != t.Published {
-			return fmt.Errorf("publication %s was dropped or altered, so changes to table %s may be missing from the stream. %s",
-				s.state.Name, t.Definition.Name, startAgain), nil
+		if r := seen.live[t.OID]; r != nil && r.Shape == t.Shape && s.state.Following != byTriggers {
+			t.follow(r)
+		}
+	}
+	return seen, drift, nil
+}
+
+func (s *Source) findDrift(ctx context.Context) (drift, err error) {
+	seen, drift, err := s.sight(ctx)
+	if drift != nil || err != nil {
+		return drift, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	drift, unlisted := s.judge(&s.state.definitions, seen)
+	if s.state.Following == notFollowing {
+		s.warnUnlisted(unlisted)
+	} else if drift != nil {
+		drift = fmt.Errorf("%w: the catalog is ahead of the stream", extract.ErrRedefined)
+	}
+	return drift, nil
+}
+
+// judge returns an error for the first table that is not as defined, and the selected
+// ones that are not captured and have not been warned of. It needs the lock.
+func (s *Source) judge(defs *definitions, seen *sighting) (drift error, unlisted []*relation) {
+	families := map[change.TableName]bool{}
+	for _, t := range defs.Tables {
+		if how := t.differenceFrom(seen.live[t.OID]); how != "" {
+			return t.changed(how), nil
+		}
+		if entry := seen.published[t.OID]; s.state.Name != "" && (entry == 0 || entry != t.Published) {
+			return t.changed("its place in publication " + s.state.Name + " was altered, so some of its changes may be missing from the stream"), nil
 		}
 		families[t.Definition.Family()] = true
-		delete(live, t.OID)
 	}
-	for _, r := range live {
+	captured := defs.byOID()
+	for _, r := range seen.live {
 		switch {
-		case r.Unlogged || r.Foreign || !r.selectedBy(s.state.Selection) || s.unlisted[r.OID]:
+		case s.state.Name == "" || captured[r.OID] != nil || r.Unlogged || r.Foreign || !r.selectedBy(s.state.Selection) || s.unlisted[r.OID]:
 		case families[r.family()]:
 			return changedError(r.family(), "it has a new partition, "+r.name().String()), nil
 		default:
-			s.unlisted[r.OID] = true
-			s.log.Warn(event.Unselected, "Source table %s is not replicated, because it was created after replication was set up.", r.name())
+			unlisted = append(unlisted, r)
 		}
 	}
-	return nil, nil
+	return nil, unlisted
 }
 
-// compare returns an error for the first table that is not as it was.
-func (s *state) compare(live map[pgdb.OID]*relation) (drift error) {
-	for _, t := range s.Tables {
-		if r := live[t.OID]; r != nil {
-			t.follow(r)
-		}
-		if how := t.differenceFrom(live[t.OID]); how != "" && drift == nil {
-			drift = changedError(t.Definition.Name, how)
-		}
+// warnUnlisted needs the lock.
+func (s *Source) warnUnlisted(relations []*relation) {
+	why := "it was created after replication was set up"
+	if s.state.Following == byTriggers {
+		why = "it cannot be published yet. It will be once it has a column that the log carries, and a key if it has a virtual column"
 	}
-	return drift
+	for _, r := range relations {
+		s.unlisted[r.OID] = true
+		s.log.Warn(event.Unselected, "Source table %s is not replicated, because %s.", r.name(), why)
+	}
 }
 
 // follow notices ALTER COLUMN ... TYPE ... USING with the type that the column
@@ -118,6 +176,8 @@ func (s *Source) publicationAltered(ctx context.Context) (bool, error) {
 	if err != nil || len(found) == 0 {
 		return true, err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if found[0].Owner != s.state.Publication.Owner {
 		s.state.Publication = found[0]
 	}

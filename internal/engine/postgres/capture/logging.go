@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -128,6 +130,9 @@ func (r *relation) setIdentity(ctx context.Context, conn *pgx.Conn, identity str
 		return fmt.Errorf("%w. Log in as its owner", err)
 	case err != nil:
 		return err
+	}
+	if set, err := pgdb.Value[string](ctx, conn, `SELECT relreplident::text FROM pg_class WHERE oid = $1`, r.OID); err != nil || set != identity {
+		return cmp.Or(err, errors.New("it has no key, so an Extract's event trigger keeps it FULL. Use TABLEEXCLUDE and restart that Extract, or UNREGISTER it"))
 	}
 	if err := r.checkWritable(ctx, conn); err != nil {
 		return err

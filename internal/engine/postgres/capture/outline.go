@@ -1,8 +1,6 @@
 package capture
 
 import (
-	"context"
-	_ "embed"
 	"math/big"
 	"regexp"
 	"slices"
@@ -11,47 +9,79 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres/dialect"
-	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/neutral"
 )
 
-//go:embed sql/outline.sql
-var outlineSQL string
-
-// A filling is what a column gets when an insert leaves it out.
-type filling struct {
-	Name, Expression string
-	// Sequence is set for a serial or an identity column.
-	Sequence         string
-	Start, Increment int64
-}
-
-// outline takes one query. The family's sequences have been read.
-func (d *drafter) outline(ctx context.Context, family change.TableName) (change.Outline, error) {
-	found, err := pgdb.Row[struct {
-		Fillings    []filling
-		PrimaryKey  []string
-		Indexes     []change.Index
-		ForeignKeys []change.ForeignKey
-		LeftOut     []string
-	}](ctx, d.conn, outlineSQL, d.leaves[family], d.captured)
-	o := change.Outline{Name: family, PrimaryKey: found.PrimaryKey, Indexes: found.Indexes, ForeignKeys: found.ForeignKeys, LeftOut: found.LeftOut}
-	for i := range o.ForeignKeys {
-		o.ForeignKeys[i].Child = family
+// outline has the root's defaults, indexes and foreign keys, and the names of all else.
+func (f *family) outline(at positions) change.Outline {
+	root := f.root
+	o := change.Outline{Name: root.name()}
+	var tables []*change.Table
+	for _, d := range f.leaves() {
+		tables = append(tables, define(descriptions{}, d, 0, f.charset).Definition)
 	}
-	tables := d.tables[family]
-	for _, f := range found.Fillings {
-		if c, carried := sharedColumn(tables, f.Name); carried {
-			if !d.fill(&c, f) {
-				o.LeftOut = append(o.LeftOut, "default of column "+c.Name)
-			}
+	sharing := tables
+	if len(tables) == 0 {
+		sharing = []*change.Table{define(descriptions{}, root, 0, f.charset).Definition}
+	}
+	leaveOut := func(when bool, what string) {
+		if when {
+			o.LeftOut = append(o.LeftOut, what)
+		}
+	}
+	for _, own := range root.Columns {
+		leaveOut(own.Generated, "generated column "+own.Name)
+		leaveOut(own.Domain, "domain "+own.Declared+" of column "+own.Name)
+		if c, carried := sharedColumn(sharing, own.Name); carried {
+			leaveOut(!fill(&c, own, at), "default of column "+c.Name)
 			o.Columns = append(o.Columns, c)
 		}
 	}
+	for _, i := range root.Items {
+		switch names := root.carried(i.Columns); {
+		case i.Kind == kindForeign:
+			key, plain := f.foreignKey(i)
+			if leaveOut(!plain, "foreign key "+i.Name); plain {
+				o.ForeignKeys = append(o.ForeignKeys, key)
+			}
+		case i.Index == 0 || i.Invalid:
+			leaveOut(i.Kind == kindCheck, "check "+i.Name)
+		case !i.Plain || names == nil:
+			leaveOut(true, "index "+i.Name)
+		case i.Kind == kindPrimary && !i.Deferrable:
+			o.PrimaryKey = names
+		default: // a deferrable key passes through duplicates, which other engines would refuse at once
+			o.Indexes = append(o.Indexes, change.Index{Name: i.Name, Columns: names, Unique: i.Unique && !i.Deferrable})
+			leaveOut(i.Deferrable, "uniqueness of deferrable key "+i.Name)
+		}
+	}
+	for _, parent := range root.Parents {
+		if d := f.others[parent]; d != nil {
+			leaveOut(true, "inheritance from "+d.sql())
+		}
+	}
+	leaveOut(!root.isLeaf(), "partitions, with their own indexes and constraints")
+	leaveOut(root.Comment != "" || slices.ContainsFunc(root.Columns, func(c column) bool { return c.Comment != "" }), "comments")
+	slices.Sort(o.LeftOut)
 	for _, t := range tables {
 		indexKey(&o, t)
 	}
-	return o, err
+	return o
+}
+
+var (
+	actions       = map[string]change.Action{"c": change.Cascade, "n": change.SetNull, "d": change.SetDefault}
+	unusualAction = regexp.MustCompile(`ON DELETE SET \w+ \(|[(,] ?PERIOD `)
+)
+
+// foreignKey reports whether every engine can express one of the root's.
+func (f *family) foreignKey(i item) (key change.ForeignKey, plain bool) {
+	parent := f.table(i.Parent)
+	key = change.ForeignKey{
+		Name: i.Name, Child: f.root.name(), Columns: f.root.carried(i.Columns), Parent: parent.name(), ParentColumns: parent.carried(i.ParentColumns),
+		OnUpdate: actions[i.OnUpdate], OnDelete: actions[i.OnDelete],
+	}
+	return key, !parent.isPartition() && key.Columns != nil && key.ParentColumns != nil && !unusualAction.MatchString(i.Definition)
 }
 
 // sharedColumn returns a column that holds the values of every partition's.
@@ -87,12 +117,12 @@ var (
 	presentTime = regexp.MustCompile(`^(?:(?:now|(?:transaction|statement|clock)_timestamp)\(\)|(?:CURRENT_TIMESTAMP|LOCALTIMESTAMP)(?:\(\d\))?)$`)
 )
 
-// fill reports whether the outline can express the filling.
-func (d *drafter) fill(c *change.OutlineColumn, f filling) bool {
+// fill reports whether the outline can express what a column gets when an insert leaves it out.
+func fill(c *change.OutlineColumn, f column, at positions) bool {
 	switch kind := c.Type.Kind; {
-	case f.Sequence != "":
-		if kind == change.Integer && f.Increment > 0 {
-			c.NextValue = d.nextValue(f)
+	case f.Counter != nil:
+		if kind == change.Integer && f.Counter.Increment > 0 {
+			c.NextValue = f.Counter.nextValue(at)
 		}
 		return c.NextValue != ""
 	case presentTime.MatchString(f.Expression):
@@ -103,15 +133,19 @@ func (d *drafter) fill(c *change.OutlineColumn, f filling) bool {
 	if parts == nil || parts[1] == "NULL" {
 		return parts != nil || f.Expression == ""
 	}
-	text := parts[1]
+	c.Default = neutralLiteral(c.Column, parts[1])
+	return c.Default != nil
+}
+
+// neutralLiteral takes a constant as the server prints it.
+func neutralLiteral(c change.Column, text string) *string {
 	switch {
 	case text == "true" || text == "false":
 		text = text[:1]
 	case text[0] == '\'':
 		text = strings.ReplaceAll(text[1:len(text)-1], "''", "'")
 	}
-	c.Default = neutralConstant(c.Column, []byte(text))
-	return c.Default != nil
+	return neutralConstant(c, []byte(text))
 }
 
 // neutralConstant returns nil for a constant that is not written as the column's values
@@ -130,14 +164,14 @@ func neutralConstant(c change.Column, value []byte) *string {
 	return new(string(value))
 }
 
-func (d *drafter) nextValue(f filling) string {
-	last, called, _ := strings.Cut(d.positions[f.Sequence], ", ")
+func (c *counter) nextValue(at positions) string {
+	last, called, _ := strings.Cut(at[c.Name], ", ")
 	next, known := new(big.Int).SetString(last, 10)
 	if !known {
-		return big.NewInt(f.Start).String()
+		return big.NewInt(c.Start).String()
 	}
 	if called != "false" {
-		next.Add(next, big.NewInt(f.Increment))
+		next.Add(next, big.NewInt(c.Increment))
 	}
 	return next.String()
 }

@@ -2,70 +2,23 @@ package capture
 
 import (
 	"fmt"
-	"slices"
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
 )
 
-// A layout says what to do with each column that the stream sends for a table.
-type layout struct {
-	table   *change.Table // nil if the table is not captured
-	columns []streamColumn
-}
-
-type streamColumn struct {
-	carried  bool // not generated
-	identity bool // in a key-only old row; the other columns there are padding
-	key      bool
-}
-
-// relation checks the table's definition as of the changes that follow.
-func (d *decoder) relation(c *cursor) error {
-	oid := c.uint32()
-	name := change.TableName{Schema: c.string(), Name: c.string()}
-	full := string(c.byte()) == identityFull
-	l, t := new(layout), d.tables[oid]
-	if d.layouts[oid] = l; t == nil {
-		return nil // someone else added it to the publication
-	}
-	l.table = t.logged(full)
-	if name != l.table.Name {
-		return changedError(l.table.Name, "it was renamed to "+name.String())
-	}
-	carried, sameKey := 0, !l.table.FullBefore
-	for range c.uint16() {
-		column := streamColumn{identity: c.byte()&1 != 0}
-		name, columnType := c.string(), columnType{c.uint32(), int32(c.uint32())}
-		if column.carried = !slices.Contains(l.table.Computed, name); column.carried {
-			if carried == len(t.Types) || name != l.table.Columns[carried].Name || columnType != t.Types[carried] {
-				return changedError(l.table.Name, fmt.Sprintf("after CSN %s, column %s is new, moved or of another type", d.position, name))
-			}
-			column.key = slices.Contains(l.table.Key, carried)
-			carried++
-		}
-		sameKey = sameKey && column.key == column.identity
-		l.columns = append(l.columns, column)
-	}
-	switch {
-	case carried < len(t.Types):
-		return changedError(l.table.Name, fmt.Sprintf("after CSN %s, column %s is gone", d.position, l.table.Columns[carried].Name))
-	case !full && !sameKey:
-		return changedError(l.table.Name, identityChanged)
-	}
-	return nil
-}
-
 // layout returns nil for changes that are to be passed over.
 func (d *decoder) layout(oid pgdb.OID) (*layout, error) {
 	l := d.layouts[oid]
-	if l == nil || !d.inTransaction {
+	switch {
+	case l == nil || !d.inTransaction:
 		return nil, fmt.Errorf("the source sent a change to table %d out of place, after CSN %s", oid, d.position)
-	}
-	if l.table == nil || d.duplicate {
+	case d.duplicate:
 		return nil, nil
+	case l.generation == d.generation:
+		return l, nil
 	}
-	return l, nil
+	return d.bind(oid, l)
 }
 
 func (d *decoder) rowChange(c *cursor, op change.Op) error {

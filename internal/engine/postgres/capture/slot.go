@@ -126,9 +126,13 @@ func (s *Source) publicationExists(ctx context.Context) (bool, error) {
 }
 
 func (s *Source) publish(ctx context.Context) error {
-	names := make([]string, len(s.state.Tables))
-	for i, t := range s.state.Tables {
-		if names[i] = "ONLY " + t.sql(); t.FormerIdentity == "" {
+	relations, err := readRelations(ctx, s.conn)
+	if err != nil {
+		return err
+	}
+	live := byOID(relations)
+	for _, t := range s.state.Tables {
+		if r := live[t.OID]; t.FormerIdentity == "" || r == nil || r.name() != t.Definition.Name {
 			continue
 		}
 		if err := pgdb.Run(ctx, s.conn, "ALTER TABLE ONLY "+t.sql()+" REPLICA IDENTITY FULL"); err != nil {
@@ -137,13 +141,18 @@ func (s *Source) publish(ctx context.Context) error {
 		s.log.Info(event.Schema, "Set REPLICA IDENTITY FULL on source table %s.", t.Definition.Name)
 	}
 	// The survey may be old, and publishing a table that has lost its key since
-	// would make its updates fail.
-	relations, err := readRelations(ctx, s.conn)
-	if err != nil {
+	// would make its updates fail. The triggers can take up such a table later.
+	if relations, err = readRelations(ctx, s.conn); err != nil {
 		return err
 	}
-	if drift := s.state.compare(byOID(relations)); drift != nil {
-		return drift
+	live = byOID(relations)
+	var names []string
+	for _, t := range s.state.Tables {
+		if how := t.differenceFrom(live[t.OID]); how == "" {
+			names = append(names, "ONLY "+t.sql())
+		} else if s.state.Following != byTriggers {
+			return fmt.Errorf(`the definition of source table %s has changed since it was surveyed: %s. Run "strait teardown", and start again`, t.Definition.Name, how)
+		}
 	}
 	// The list is explicit, so that a table created later without a key is not
 	// published, which would make its updates fail.
@@ -199,6 +208,10 @@ func (s *Source) nameBlockers(ctx context.Context) (stop func()) {
 
 // Remove takes away all that Register made. It is safe to repeat.
 func (s *Source) Remove(ctx context.Context) error {
+	replaced, err := s.silenceTriggers(ctx)
+	if err != nil {
+		return err
+	}
 	if err := s.dropSlot(ctx); err != nil {
 		return fmt.Errorf("drop replication slot %s: %w", s.state.Name, err)
 	}
@@ -206,14 +219,15 @@ func (s *Source) Remove(ctx context.Context) error {
 		return fmt.Errorf("drop publication %s: %w", s.state.Name, err)
 	}
 	s.log.Info(event.Source, "Removed the source's slot and publication, %s.", s.state.Name)
-	for _, t := range s.state.Tables {
-		if t.FormerIdentity != "" {
-			if err := s.restoreIdentity(ctx, t); err != nil {
-				return fmt.Errorf("restore the replica identity of table %s: %w", t.Definition.Name, err)
-			}
+	if replaced == nil { // there were no triggers to know better
+		replaced = s.state.formerIdentities()
+	}
+	for oid, former := range replaced {
+		if err := s.restoreIdentity(ctx, oid, former); err != nil {
+			return err
 		}
 	}
-	return nil
+	return s.dropTriggers(ctx)
 }
 
 func (s *Source) dropSlot(ctx context.Context) error {
@@ -227,22 +241,4 @@ func (s *Source) dropSlot(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-func (s *Source) restoreIdentity(ctx context.Context, t *table) error {
-	found, err := pgdb.Rows[struct {
-		Name      string
-		Published bool
-	}](ctx, s.conn, `
-		SELECT c.oid::regclass::text, EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t
-			WHERE t.relid = c.oid OR t.relid IN (SELECT relid FROM pg_partition_ancestors(c.oid)))
-		FROM pg_class c WHERE c.oid = $1 AND relreplident = 'f'`, t.OID)
-	if err != nil || len(found) == 0 {
-		return err
-	}
-	if found[0].Published {
-		s.log.Warn(event.Schema, "Table %s keeps REPLICA IDENTITY FULL, which another publication needs.", found[0].Name)
-		return nil
-	}
-	return pgdb.Run(ctx, s.conn, "ALTER TABLE ONLY "+found[0].Name+" REPLICA IDENTITY "+t.FormerIdentity)
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -29,11 +31,21 @@ type Source struct {
 	facts  pgdb.Facts
 	state  *state
 	log    event.Log
-	drafts *drafter
+	// follow is nil unless FollowDDL was called, and the source then stays as it is.
+	follow *bool
 
 	landmark atomic.Uint64         // state.Landmark, as Stream moves it
 	drift    atomic.Pointer[error] // found by Inspect, and reported by Stream
-	unlisted map[pgdb.OID]bool     // new tables that have been warned about
+
+	// announced is the Gap for which every table has been described, and reselected asks for that without one.
+	announced  lsn
+	reselected bool
+	stamps     map[pgdb.OID]string // of the tables that were last seen to be as described
+
+	// mu guards what Stream shares with other methods: these, and all in state that can change beside it.
+	mu        sync.Mutex
+	unlisted  map[pgdb.OID]bool    // new tables that have been warned about
+	sightings map[string]*sighting // by the token that the stream will show
 }
 
 // Open connects to a source that Survey planned for.
@@ -52,7 +64,7 @@ func Open(ctx context.Context, server *pgdb.Server, stored extract.State, log ev
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{server: server, conn: conn, state: state, log: log, drafts: newDrafter(conn, state), unlisted: map[pgdb.OID]bool{}}
+	s := &Source{server: server, conn: conn, state: state, log: log, unlisted: map[pgdb.OID]bool{}, sightings: map[string]*sighting{}}
 	s.landmark.Store(uint64(state.Landmark))
 	if s.facts, err = pgdb.Identify(ctx, conn); err == nil && s.facts.Standby {
 		err = retry.Transient(errors.New("the source is a standby, not the primary"))
@@ -98,11 +110,18 @@ func (s *Source) Resume(ctx context.Context, from change.CSN) error {
 		}
 	}
 	// The first call notes the publication's revision. Inspect reports a change.
-	_, err = s.publicationAltered(ctx)
-	return err
+	if _, err = s.publicationAltered(ctx); err != nil || s.state.Following != byTriggers {
+		return err
+	}
+	if err := s.shareIdentities(ctx, live); err != nil {
+		return err
+	}
+	return s.announce(ctx)
 }
 
 func (s *Source) State() (extract.State, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.state.Landmark = commitStart(s.landmark.Load())
 	return json.Marshal(s.state)
 }
@@ -120,14 +139,36 @@ func (s *Source) Mark(ctx context.Context, token string) error {
 	return nil
 }
 
-func (s *Source) Families() []extract.Family { return s.state.families(nil) }
+func (s *Source) Families() []extract.Family { return s.families(nil) }
 
 func (s *Source) SizedFamilies(ctx context.Context) ([]extract.Family, error) {
 	live, err := readRelations(ctx, s.conn)
-	return s.state.families(live), err
+	return s.families(live), err
 }
 
-func (s *Source) Blueprint(ctx context.Context, family change.TableName) (change.Blueprint, error) {
-	blueprint, _, err := s.drafts.blueprint(ctx, family)
-	return blueprint, err
+func (s *Source) families(live []relation) []extract.Family {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.families(live)
+}
+
+func (s *Source) Blueprint(ctx context.Context, name change.TableName) (change.Blueprint, error) {
+	defs := s.known()
+	leaves, all := defs.leavesOf(name), defs.Described
+	if len(leaves) == 0 || all[leaves[0]] == nil {
+		return change.Blueprint{}, fmt.Errorf("%w: table %s is no longer captured", extract.ErrRedefined, name)
+	}
+	root := all[leaves[0]].Root
+	if s.state.Following == notFollowing { // nothing has kept its indexes and the like up to date
+		live, err := describe(ctx, s.conn, leaves, defs.oids(), s.state.Name)
+		if err != nil {
+			return change.Blueprint{}, err
+		}
+		if !slices.ContainsFunc(leaves, func(oid pgdb.OID) bool { return !sameRows(all, live, oid) }) {
+			all = live.withLinked(all)
+		}
+	}
+	f := all.family(root, s.state.Charset)
+	at, err := readPositions(ctx, s.conn, f)
+	return f.blueprint(at), err
 }

@@ -10,7 +10,6 @@ import (
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/extract"
 	"strait/internal/mapping"
-	"strait/internal/neutral"
 )
 
 // state is what Extract's checkpoint keeps for this engine.
@@ -20,10 +19,15 @@ type state struct {
 	Name      string            `json:"name"`
 	Selection mapping.Selection `json:"selection"`
 	// Provisional says that Tables are a wide guess, to be narrowed by Select.
-	Provisional bool     `json:"provisional,omitempty"`
-	Charset     string   `json:"charset"`
-	Timeline    uint32   `json:"timeline,omitempty"`
-	Tables      []*table `json:"tables"`
+	Provisional bool   `json:"provisional,omitempty"`
+	Charset     string `json:"charset"`
+	Timeline    uint32 `json:"timeline,omitempty"`
+	definitions
+	Following following `json:"following,omitempty"`
+	// Triggers changes if the event triggers or their key are touched.
+	Triggers string `json:"triggers,omitempty"`
+	// Lost are families with a change that the triggers could not follow.
+	Lost []change.TableName `json:"lost,omitempty"`
 	// Landmark is the commit of the latest marker captured, which any server that
 	// shares the trail's history must have.
 	Landmark commitStart `json:"landmark,omitempty"`
@@ -37,8 +41,7 @@ type revision struct {
 	Owner  pgdb.OID `json:"owner"`
 }
 
-// A table is a captured table as it was when capture was set up. The stream and
-// the catalog are both held to it.
+// A table is a captured leaf. The stream and the catalog are both held to it.
 type table struct {
 	OID        pgdb.OID      `json:"oid"`
 	Definition *change.Table `json:"definition"`
@@ -55,11 +58,30 @@ type table struct {
 	// FormerIdentity is set if Strait makes the replica identity FULL: the words
 	// that follow REPLICA IDENTITY to undo that.
 	FormerIdentity string `json:"former_identity,omitempty"`
+	doubts
 
 	// full says that the replica identity was FULL when last seen.
-	full     bool
-	widening sync.Once
-	widened  *change.Table
+	full bool
+	// whole gives the definition with whole before images.
+	whole func() *change.Table
+}
+
+// doubts last until the triggers next describe a table.
+type doubts struct {
+	// Unsure says that it may have changed unseen, and Blind that it has.
+	Unsure bool `json:"unsure,omitempty"`
+	Blind  bool `json:"blind,omitempty"`
+	// Missed says that some of its changes have been passed over for that reason.
+	Missed bool `json:"missed,omitempty"`
+}
+
+func widen(definition *change.Table) func() *change.Table {
+	return sync.OnceValue(func() *change.Table {
+		whole := *definition
+		whole.Version++
+		whole.FullBefore = true
+		return &whole
+	})
 }
 
 // logged returns the definition under a replica identity that is FULL, or is not. The
@@ -68,12 +90,7 @@ func (t *table) logged(full bool) *change.Table {
 	if !full || t.Definition.FullBefore {
 		return t.Definition
 	}
-	t.widening.Do(func() {
-		t.widened = new(*t.Definition)
-		t.widened.Version++
-		t.widened.FullBefore = true
-	})
-	return t.widened
+	return t.whole()
 }
 
 type columnType struct {
@@ -86,15 +103,10 @@ func parseState(stored extract.State) (*state, error) {
 	if err := json.Unmarshal(stored, s); err != nil {
 		return nil, fmt.Errorf("the source's state in Extract's checkpoint is damaged: %w", err)
 	}
-	return s, nil
-}
-
-func (s *state) oids() []pgdb.OID {
-	oids := make([]pgdb.OID, len(s.Tables))
-	for i, t := range s.Tables {
-		oids[i] = t.OID
+	for _, t := range s.Tables {
+		t.whole = widen(t.Definition)
 	}
-	return oids
+	return s, nil
 }
 
 func (s *state) settings() pgdb.Settings { return pgdb.Settings{"client_encoding": s.Charset} }
@@ -128,10 +140,11 @@ func byOID(relations []relation) map[pgdb.OID]*relation {
 }
 
 // define fixes how a relation will be captured.
-func define(r *relation, columns []pgdb.Column, leaves int, charset string) *table {
+func define(all descriptions, described *description, leaves int, charset string) *table {
+	r := all.relation(described)
 	t := &table{OID: r.OID, Shape: r.Shape, File: r.File, Backfilled: r.Backfilled, Definition: &change.Table{Name: r.name(), Version: 1}}
 	d := t.Definition
-	if r.RootName != "" {
+	if t.whole = widen(d); r.RootName != "" {
 		d.Partition = &change.Partition{Root: r.family(), Leaves: leaves}
 	}
 	key := r.loggedKey()
@@ -141,7 +154,7 @@ func define(r *relation, columns []pgdb.Column, leaves int, charset string) *tab
 			key = r.Keys[0].Columns
 		}
 	}
-	for _, c := range columns {
+	for _, c := range described.Columns {
 		if c.Generated {
 			d.Computed = append(d.Computed, c.Name)
 			continue
@@ -149,11 +162,7 @@ func define(r *relation, columns []pgdb.Column, leaves int, charset string) *tab
 		if slices.Contains(key, c.Name) {
 			d.Key = append(d.Key, len(d.Columns))
 		}
-		column := c.Describe()
-		if charset != "UTF8" && neutral.Character.Arises(column.Type) {
-			column.Charset = charset
-		}
-		d.Columns = append(d.Columns, column)
+		d.Columns = append(d.Columns, c.describe(charset))
 		t.Types = append(t.Types, columnType{c.TypeOID, c.Modifier})
 	}
 	return t

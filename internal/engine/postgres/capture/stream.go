@@ -41,6 +41,10 @@ func (s *Source) Stream(ctx context.Context, from, until change.CSN, sink extrac
 			return err
 		}
 	}
+	if d.key, err = s.readKey(ctx); err != nil {
+		return err
+	}
+	d.lookUp = func(leaves []pgdb.OID) (descriptions, view, error) { return s.lookUp(ctx, leaves) }
 	w, err := s.connectKnownSender(ctx)
 	if err != nil {
 		return err
@@ -59,7 +63,7 @@ func (s *Source) Stream(ctx context.Context, from, until change.CSN, sink extrac
 	st.assembler = &assembler{decoder: d, outcomes: &outcomes{source: s, sender: raw.PID}, pulse: st.pulse, open: map[xid]*streamed{}}
 	defer st.assembler.close()
 	if err := st.run(ctx); !errors.Is(err, errReachedEnd) {
-		return err
+		return s.explain(err)
 	}
 	return nil
 }

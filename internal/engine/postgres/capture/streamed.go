@@ -116,16 +116,19 @@ func (a *assembler) forget(t *streamed) {
 
 // split takes a chunk's message apart. All but an origin name their author: the
 // transaction itself, or one of its subtransactions.
-func (t *streamed) split(message []byte) (kind byte, author xid, body cursor) {
+func (a *assembler) split(t *streamed, message []byte) (kind byte, author xid, body cursor) {
 	body.rest, author = message, t.xid
 	if kind = body.byte(); kind != 'O' {
 		author = xid(body.uint32())
+	}
+	if kind == 'M' && author == t.xid {
+		author = a.decoder.authorOf(body, t.xid)
 	}
 	return kind, author, body
 }
 
 func (a *assembler) add(ctx context.Context, t *streamed, at lsn, message []byte) error {
-	kind, author, body := t.split(message)
+	kind, author, body := a.split(t, message)
 	switch {
 	case body.short:
 		return a.decoder.malformed()
@@ -201,14 +204,11 @@ func (a *assembler) replay(ctx context.Context, t *streamed) error {
 			return err
 		}
 		err = a.read(ctx, t, from, to, func(message []byte, _ spool.Offset) error {
-			switch kind, author, body := t.split(message); {
+			switch kind, author, body := a.split(t, message); {
 			case !undone[author]:
 				return a.decoder.decode(kind, &body)
 			case kind == 'R':
-				// The source takes it as known, unless the definition was rolled back too.
-				if oid := new(body).uint32(); a.decoder.decode(kind, &body) != nil {
-					delete(a.decoder.layouts, oid)
-				}
+				a.decoder.undoneRelation(&body)
 			}
 			return nil
 		})
@@ -230,7 +230,7 @@ func (a *assembler) findUndone(ctx context.Context, t *streamed, from spool.Offs
 	}
 	authors := map[xid]bool{}
 	err = a.read(ctx, t, from, t.spool.End(), func(message []byte, next spool.Offset) error {
-		_, author, _ := t.split(message)
+		_, author, _ := a.split(t, message)
 		if authors[author], to = true, next; len(authors) == subtransactionsAsked {
 			return errEnoughToAsk
 		}

@@ -17,6 +17,7 @@ import (
 	"strait/internal/extract"
 	"strait/internal/mapping"
 	"strait/internal/preflight"
+	"strait/internal/retry"
 )
 
 // surveyor checks a source. It changes nothing there.
@@ -26,6 +27,8 @@ type surveyor struct {
 	facts  pgdb.Facts
 	state  *state
 	report *preflight.Report
+	// only, if set, narrows the selection.
+	only func(*relation) bool
 }
 
 // checkSource returns nil, with no error, if the server rules out further checks.
@@ -72,28 +75,43 @@ func Enroll(ctx context.Context, server *pgdb.Server, group string, report *pref
 }
 
 // Survey checks that the selected tables can be captured, and plans how.
-func Survey(ctx context.Context, server *pgdb.Server, group string, selection mapping.Selection, load bool, report *preflight.Report) (extract.Survey, error) {
-	s, err := checkSource(ctx, server, group, load, report)
+func Survey(ctx context.Context, server *pgdb.Server, plan extract.Plan, report *preflight.Report) (extract.Survey, error) {
+	s, err := checkSource(ctx, server, plan.Group, plan.Load, report)
 	if s == nil {
 		return extract.Survey{}, err
 	}
 	defer pgdb.Close(s.conn)
-	s.state.Selection = selection
-	relations, err := s.chooseTables(ctx, load)
+	if plan.DDL && plan.Group != "" {
+		if may, err := mayCreateTriggers(ctx, s.conn); err != nil {
+			return extract.Survey{}, err
+		} else if !may {
+			report.Warn(withoutTriggers, s.facts.User)
+		}
+	}
+	s.state.Selection = plan.Tables
+	relations, err := readRelations(ctx, s.conn)
+	if err == nil {
+		s.checkPatterns(relations)
+		relations, err = s.chooseTables(ctx, relations, plan.Load)
+	}
 	if err != nil {
 		return extract.Survey{}, err
 	}
 	survey := extract.Survey{Database: s.database(), Families: s.state.families(relations)}
-	drafts := newDrafter(s.conn, s.state)
-	for _, f := range survey.Families {
-		blueprint, omitted, err := drafts.blueprint(ctx, f.Name)
+	roots := map[change.TableName]pgdb.OID{}
+	for _, t := range s.state.Tables {
+		roots[t.Definition.Family()] = s.state.Described[t.OID].Root
+	}
+	for _, listed := range survey.Families {
+		f := s.state.Described.family(roots[listed.Name], s.state.Charset)
+		at, err := readPositions(ctx, s.conn, f)
 		if err != nil {
 			return survey, err
 		}
-		for _, name := range omitted {
+		for _, name := range f.omitted {
 			report.LeaveOut("foreign keys to tables that are not replicated", name)
 		}
-		survey.Blueprints = append(survey.Blueprints, blueprint)
+		survey.Blueprints = append(survey.Blueprints, f.blueprint(at))
 	}
 	if survey.State, err = json.Marshal(s.state); err != nil {
 		return survey, err
@@ -185,17 +203,20 @@ func (s *surveyor) checkNames(survey extract.Survey) {
 	}
 }
 
-func (s *surveyor) chooseTables(ctx context.Context, load bool) ([]relation, error) {
-	relations, err := readRelations(ctx, s.conn)
-	if err != nil {
-		return nil, err
-	}
+func (s *surveyor) checkPatterns(relations []relation) {
 	for _, p := range s.state.Selection.Include {
 		only := mapping.Selection{Include: []mapping.Pattern{p}}
 		if !slices.ContainsFunc(relations, func(r relation) bool { return r.selectedBy(only) }) {
 			s.report.Problem("check its spelling and its schema", "No table on the source matches %s.", p)
 		}
 	}
+	if !slices.ContainsFunc(relations, func(r relation) bool { return r.selectedBy(s.state.Selection) && !r.Unlogged && !r.Foreign }) {
+		s.report.Problem("check the database in the URL, and the table patterns", "The source has no tables to replicate.")
+	}
+}
+
+// chooseTables defines the selected ones among the relations, and returns them in the order of the state's.
+func (s *surveyor) chooseTables(ctx context.Context, relations []relation, load bool) (_ []relation, err error) {
 	var oids []pgdb.OID
 	leaves := map[change.TableName]int{}
 	relations = slices.DeleteFunc(relations, func(r relation) bool {
@@ -206,21 +227,29 @@ func (s *surveyor) chooseTables(ctx context.Context, load bool) ([]relation, err
 		default:
 			oids = append(oids, r.OID)
 			leaves[r.family()]++
-			return false
+			return s.only != nil && !s.only(&r)
 		}
 		return true
 	})
-	if len(relations) == 0 {
-		s.report.Problem("check the database in the URL, and the table patterns", "The source has no tables to replicate.")
+	chosen := make([]pgdb.OID, len(relations))
+	for i, r := range relations {
+		chosen[i] = r.OID
 	}
-	columns, err := pgdb.Columns(ctx, s.conn, oids...)
+	all, err := describe(ctx, s.conn, chosen, oids, s.state.Name)
+	if err != nil {
+		return nil, err
+	}
+	s.state.Described = all
 	for i := range relations {
 		r := &relations[i]
-		t := define(r, columns[r.OID], leaves[r.family()], s.state.Charset)
+		if all.lineage(all[r.OID]) == nil {
+			return nil, retry.Transient(fmt.Errorf("table %s was dropped or moved while its definition was read", r.name()))
+		}
+		t := define(all, all[r.OID], leaves[r.family()], s.state.Charset)
 		s.checkTable(r, t, load)
 		s.state.Tables = append(s.state.Tables, t)
 	}
-	return relations, err
+	return relations, nil
 }
 
 func (s *surveyor) checkTable(r *relation, t *table, load bool) {
@@ -246,38 +275,4 @@ func (s *surveyor) checkTable(r *relation, t *table, load bool) {
 		s.report.Alterations = append(s.report.Alterations, fmt.Sprintf(
 			"On the source: ALTER TABLE %s REPLICA IDENTITY FULL, because the log has no usable key for its rows. Teardown undoes this.", t.sql()))
 	}
-}
-
-// listLeftOut names what lives in the captured tables' schemas and is not copied.
-func (s *surveyor) listLeftOut(ctx context.Context) error {
-	found, err := pgdb.Rows[struct{ Kind, Name string }](ctx, s.conn, `
-		WITH captured AS (SELECT oid, relnamespace, relacl, relispartition, coalesce(pg_partition_root(oid)::oid, oid) AS root FROM pg_class WHERE oid = ANY($1)),
-		extension AS (SELECT objid FROM pg_depend WHERE deptype = 'e')
-		SELECT CASE relkind WHEN 'v' THEN 'views' WHEN 'm' THEN 'materialized views' WHEN 'S' THEN $2::text
-				ELSE 'partitioned tables without partitions' END, c.oid::regclass::text
-			FROM pg_class c WHERE relnamespace IN (SELECT relnamespace FROM captured) AND c.oid NOT IN (TABLE extension) AND (
-				relkind IN ('v', 'm')
-				OR relkind = 'p' AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
-				OR relkind = 'S' AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = c.oid OR objid = c.oid AND deptype IN ('a', 'i')))
-		UNION SELECT 'functions', format('%s.%I', pronamespace::regnamespace, proname) FROM pg_proc p
-			WHERE pronamespace IN (SELECT relnamespace FROM captured) AND oid NOT IN (TABLE extension)
-				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'i')
-		UNION SELECT 'triggers', format('%I on %s', tgname, root::regclass) FROM pg_trigger JOIN captured c ON c.oid = tgrelid WHERE NOT tgisinternal OR tgconstraint = 0
-		UNION SELECT 'rules', format('%I on %s', rulename, root::regclass) FROM pg_rewrite JOIN captured c ON ev_class IN (c.oid, root)
-		UNION SELECT 'row security policies', format('%I on %s', polname, root::regclass) FROM pg_policy JOIN captured c ON polrelid IN (c.oid, root)
-		UNION SELECT 'grants', 'on ' || root::regclass FROM captured JOIN pg_class c ON c.oid IN (captured.oid, root), aclexplode(c.relacl) WHERE grantee <> relowner
-		UNION SELECT 'checks on domains that are NOT VALID', format('%I on %s', conname, contypid::regtype) FROM pg_constraint
-			WHERE contypid <> 0 AND NOT convalidated AND (connamespace IN (SELECT relnamespace FROM captured)
-				OR contypid IN (SELECT atttypid FROM pg_attribute JOIN captured c ON c.oid = attrelid))
-		UNION SELECT 'large objects', count(*)::text FROM pg_largeobject_metadata HAVING count(*) > 0
-		UNION SELECT $3::text, objid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = objid
-			WHERE classid = 'pg_class'::regclass AND refobjid IN (SELECT root FROM captured)
-		UNION SELECT $3, refobjid::regclass::text
-			FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid JOIN pg_sequence ON seqrelid = refobjid
-			WHERE adrelid IN (SELECT root FROM captured)
-		ORDER BY 1, 2`, s.state.oids(), preflight.LoneSequences, preflight.SequenceValues)
-	for _, f := range found {
-		s.report.LeaveOut(f.Kind, f.Name)
-	}
-	return err
 }

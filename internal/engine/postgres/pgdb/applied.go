@@ -6,3 +6,6 @@ const (
 	AppliedPrefix = "strait.applied"
 	AppliedFormat = "1"
 )
+
+// Unheard is a setting that keeps Strait's own DDL from the event triggers of any Extract on the database, while it is on.
+const Unheard = "strait.unheard"

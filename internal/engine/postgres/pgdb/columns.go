@@ -18,25 +18,25 @@ type Column struct {
 	TypeOID    OID
 	Modifier   int32
 	Declared   string // the type as the table declares it
-	NotNull    bool
-	Generated  bool
-	AlwaysID   bool // GENERATED ALWAYS AS IDENTITY
-	HasDefault bool
+	NotNull    bool   `json:",omitempty"`
+	Generated  bool   `json:",omitempty"`
+	AlwaysID   bool   `json:",omitempty"` // GENERATED ALWAYS AS IDENTITY
+	HasDefault bool   `json:",omitempty"`
 	// Plain is the type without domains or a length. A cast to the declared type
 	// would cut long values silently; assigning a Plain value checks them.
 	Plain string
 	// Builtin is the name of Plain, or of its elements, if PostgreSQL defines it.
 	Builtin       string
 	PlainModifier int32
-	Array, Enum   bool
+	Array, Enum   bool `json:",omitempty"`
 	// Operators is the schema of the type's comparison operators.
 	Operators string
 	// Base is the declared type without domains.
 	Base   string
-	Labels []string
+	Labels []string `json:",omitempty"`
 	// Collation is empty for the type's own. Locale is set only for one that is not
 	// deterministic, and so takes some different texts as equal.
-	Collation, Locale string
+	Collation, Locale string `json:",omitempty"`
 }
 
 // NeverNull is the SQL condition that a column of pg_attribute holds no NULL. From
@@ -44,32 +44,36 @@ type Column struct {
 const NeverNull = `(attnotnull AND NOT EXISTS (SELECT FROM pg_constraint
 	WHERE conrelid = attrelid AND contype = 'n' AND NOT convalidated AND conkey[1] = attnum))`
 
+// ColumnsSQL reads the Columns of the tables $1, under the names of their fields.
+const ColumnsSQL = `
+	SELECT a.attrelid::int8 AS table, a.attnum AS number, a.attname AS name, a.atttypid::int8 AS typeoid, a.atttypmod AS modifier,
+		format_type(a.atttypid, a.atttypmod) AS declared,
+		` + NeverNull + ` AS notnull, a.attgenerated <> '' AS generated, a.attidentity = 'a' AS alwaysid, a.atthasdef OR a.attidentity <> '' AS hasdefault,
+		format_type(t.oid, -1) AS plain, CASE e.typnamespace WHEN 'pg_catalog'::regnamespace THEN e.typname ELSE '' END AS builtin,
+		plain.modifier AS plainmodifier, e.oid <> t.oid AS array, e.typtype = 'e' AS enum,
+		coalesce((SELECT min(oprnamespace::regnamespace::text) FROM pg_operator
+			WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid AND oprnamespace = t.typnamespace), 'pg_catalog') AS operators,
+		format_type(t.oid, plain.modifier) AS base,
+		CASE t.typtype WHEN 'e' THEN ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) END AS labels,
+		coalesce((SELECT collname::text FROM pg_collation WHERE oid = a.attcollation AND oid <> t.typcollation), '') AS collation,
+		-- Each version keeps the locale in another column.
+		coalesce((SELECT coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate') FROM pg_collation c, to_jsonb(c) j
+			WHERE c.oid = a.attcollation AND NOT collisdeterministic), '') AS locale
+	FROM pg_attribute a
+	CROSS JOIN LATERAL (
+		WITH RECURSIVE chain(type, modifier, depth) AS (
+			SELECT a.atttypid, a.atttypmod, 0
+			UNION ALL
+			SELECT typbasetype, greatest(modifier, typtypmod), depth + 1 FROM chain JOIN pg_type ON oid = type AND typtype = 'd')
+		SELECT type, modifier FROM chain ORDER BY depth DESC LIMIT 1) plain
+	JOIN pg_type t ON t.oid = plain.type
+	JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typelem <> 0 THEN t.typelem ELSE t.oid END
+	WHERE a.attrelid = ANY($1) AND a.attnum > 0 AND NOT a.attisdropped
+	ORDER BY a.attrelid, a.attnum`
+
 // Columns returns the tables' columns, in order.
 func Columns(ctx context.Context, conn *pgx.Conn, tables ...OID) (map[OID][]Column, error) {
-	columns, err := Rows[Column](ctx, conn, `
-		SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod),
-			`+NeverNull+`, a.attgenerated <> '', a.attidentity = 'a', a.atthasdef OR a.attidentity <> '',
-			format_type(t.oid, -1), CASE e.typnamespace WHEN 'pg_catalog'::regnamespace THEN e.typname ELSE '' END,
-			plain.modifier, e.oid <> t.oid, e.typtype = 'e',
-			coalesce((SELECT min(oprnamespace::regnamespace::text) FROM pg_operator
-				WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid AND oprnamespace = t.typnamespace), 'pg_catalog'),
-			format_type(t.oid, plain.modifier),
-			CASE t.typtype WHEN 'e' THEN ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) END,
-			coalesce((SELECT collname::text FROM pg_collation WHERE oid = a.attcollation AND oid <> t.typcollation), ''),
-			-- Each version keeps the locale in another column.
-			coalesce((SELECT coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate') FROM pg_collation c, to_jsonb(c) j
-				WHERE c.oid = a.attcollation AND NOT collisdeterministic), '')
-		FROM pg_attribute a
-		CROSS JOIN LATERAL (
-			WITH RECURSIVE chain(type, modifier, depth) AS (
-				SELECT a.atttypid, a.atttypmod, 0
-				UNION ALL
-				SELECT typbasetype, greatest(modifier, typtypmod), depth + 1 FROM chain JOIN pg_type ON oid = type AND typtype = 'd')
-			SELECT type, modifier FROM chain ORDER BY depth DESC LIMIT 1) plain
-		JOIN pg_type t ON t.oid = plain.type
-		JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typelem <> 0 THEN t.typelem ELSE t.oid END
-		WHERE a.attrelid = ANY($1) AND a.attnum > 0 AND NOT a.attisdropped
-		ORDER BY a.attrelid, a.attnum`, tables)
+	columns, err := Rows[Column](ctx, conn, ColumnsSQL, tables)
 	byTable := map[OID][]Column{}
 	for _, c := range columns {
 		byTable[c.Table] = append(byTable[c.Table], c)

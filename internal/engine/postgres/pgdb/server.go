@@ -45,6 +45,15 @@ var pinned = Settings{
 	"application_name": "strait",
 }
 
+// OutputSettings returns those of the pinned settings that decide how values and definitions print.
+func OutputSettings() Settings {
+	settings := Settings{}
+	for _, name := range strings.Fields("datestyle timezone intervalstyle extra_float_digits bytea_output lc_monetary standard_conforming_strings quote_all_identifiers") {
+		settings[name] = pinned[name]
+	}
+	return settings
+}
+
 // newerLimits are switched off after connecting, as not every version has them.
 const newerLimits = `SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) name
 	WHERE current_setting(name, true) <> '0'`

@@ -1,4 +1,4 @@
--- The statements that create the object with catalog $1 and OID $2, in order.
+-- The statements that create the object with catalog $1 and OID $2.
 -- There are none for a table, nor for a type that comes with another.
 WITH type AS (
   SELECT t.*, format_type(t.oid, NULL) AS name FROM pg_type t WHERE $1::oid = 'pg_type'::regclass AND t.oid = $2::oid
@@ -50,4 +50,4 @@ WITH type AS (
       name, seqtypid::regtype, seqstart, seqincrement, seqmin, seqmax, seqcache, CASE WHEN NOT seqcycle THEN 'NO ' END), ''
     FROM sequence
 )
-SELECT kind, name, sql, optional FROM step ORDER BY number, sql
+SELECT * FROM step
