@@ -14,6 +14,7 @@ CREATE TABLE stock (id int, region int, n int, PRIMARY KEY (id, region)) PARTITI
 CREATE TABLE prices (id int PRIMARY KEY, amount varchar(12) NOT NULL, weight decimal(8, 3));
 CREATE TABLE tickets (id int PRIMARY KEY, level enum('low', 'high') NOT NULL, replies int NOT NULL DEFAULT 0);
 CREATE TABLE readings (taken datetime NOT NULL PRIMARY KEY, id int NOT NULL, n int NOT NULL);
+CREATE TABLE reviews (id int PRIMARY KEY, customer int NOT NULL, stars int, FOREIGN KEY (customer) REFERENCES customers (id));
 INSERT INTO customers SELECT id, concat('Zoë ', id), IF(id % 4 > 0, concat('c', id, '@example.org'), NULL), concat('fax', id), 0 FROM legacy;
 INSERT INTO orders SELECT id, id, id * 1.25, 'new', concat('memo ', id) FROM legacy;
 INSERT INTO notes SELECT id, concat('café ', id) FROM legacy;
@@ -22,6 +23,7 @@ INSERT INTO stock SELECT id, 1 + id % 2, id FROM legacy;
 INSERT INTO prices SELECT id, concat(id, '.50'), round(id / 7, 3) FROM legacy;
 INSERT INTO tickets SELECT id, 1 + id % 2, 0 FROM legacy;
 INSERT INTO readings SELECT TIMESTAMP '2024-01-01 00:00:00' + INTERVAL id SECOND, id, 0 FROM legacy;
+INSERT INTO reviews SELECT id, id, 0 FROM legacy;
 -- write journal: INSERT INTO journal VALUES ($n)
 -- write sign up: INSERT INTO customers (id, name, email) VALUES ($n, 'c$n', 'c$n@example.org')
 -- write visit: UPDATE customers SET visits = visits + 1 WHERE id = $r
@@ -37,6 +39,7 @@ INSERT INTO readings SELECT TIMESTAMP '2024-01-01 00:00:00' + INTERVAL id SECOND
 -- write weigh: UPDATE prices SET weight = weight + 1 WHERE id = $r
 -- write reply: UPDATE tickets SET replies = replies + 1 WHERE id = $r
 -- write read: UPDATE readings SET n = n + 1 WHERE taken = TIMESTAMP '2024-01-01 00:00:00' + INTERVAL $r SECOND
+-- write review: UPDATE reviews SET stars = $n WHERE id = $r
 -- write legacy: UPDATE legacy SET v = $n WHERE id = $r
 
 -- migration: add a column in the middle
@@ -71,9 +74,6 @@ CREATE INDEX orders_by_customer ON orders (customer, total);
 
 -- migration: add a unique key without a name
 ALTER TABLE customers ADD UNIQUE (email);
-
--- migration: add a foreign key
-ALTER TABLE orders ADD CONSTRAINT orders_customer FOREIGN KEY (customer) REFERENCES customers (id);
 
 -- migration: create and fill a table
 CREATE TABLE coupons (id int AUTO_INCREMENT PRIMARY KEY, code varchar(20) NOT NULL UNIQUE, percent int NOT NULL DEFAULT 5, CONSTRAINT some_percent CHECK (percent > 0));
@@ -146,7 +146,6 @@ ALTER TABLE customers MODIFY name varchar(200);
 -- migration: convert a table to another character set
 ALTER TABLE notes CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
 -- write edit: UPDATE notes SET body = '🙂 $n' WHERE id = $r
--- reloads: notes
 
 -- migration: round a decimal
 ALTER TABLE prices MODIFY weight decimal(8, 1);
@@ -158,6 +157,10 @@ UPDATE customers SET phone = 'before' WHERE id = 21;
 ALTER TABLE customers CHANGE phone handle varchar(20), CHANGE handle phone varchar(30) NOT NULL DEFAULT 'anon';
 UPDATE customers SET phone = 'after' WHERE id = 22;
 COMMIT;
+
+-- migration: add a foreign key
+-- It comes late, as MariaDB itself may fail a child's insert while ALTER TABLE copies the parent.
+ALTER TABLE orders ADD CONSTRAINT orders_customer FOREIGN KEY (customer) REFERENCES customers (id);
 
 -- migration: replace a column by a new one of its name
 ALTER TABLE orders DROP remark, ADD remark varchar(30) DEFAULT 'none';
