@@ -38,6 +38,7 @@ var experiments = []experiment{
 	race("bulk", oneTransaction(1_500_000), 1.0, 2),
 	{"latency", []string{straitName, subscriptionName}, measureLatency},
 	{"load", []string{straitName, dumpName}, measureLoad},
+	{verifyName, []string{straitName}, measureVerify},
 	{"growth", []string{straitName}, measureGrowth},
 	{"memory", []string{straitName}, measureMemory},
 	{"pump", []string{straitName}, measurePump},

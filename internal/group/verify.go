@@ -59,6 +59,11 @@ func (g Group) Verify(ctx context.Context, o verify.Options, source engine.Endpo
 	if err != nil {
 		return report, err
 	}
+	target, err := r.OpenTarget(ctx, 0) // as later failures to connect are waited out
+	if err != nil {
+		return report, err
+	}
+	target.Close()
 	report, err = verify.Run(ctx, verify.Config{
 		Options: o, Replication: r, Capture: r.capture, Site: site, Target: r.file.Target, SpoolDir: g.Home.Path("dirtmp"), Log: g.Log(nil),
 	})

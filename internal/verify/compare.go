@@ -120,11 +120,9 @@ func (l *lane) readBoth(ctx context.Context, p *pair, keep *bucketSet) (*bucketS
 		return differing, nil
 	}
 	p.result.CSN, p.result.Rows, p.result.Others = l.snapshot.CSN(), expected.rows+p.result.Unfit, others
+	p.scanned = held.rows + others
 	m := &matcher{lane: l, pair: p, images: expected.imager}
-	if err = m.match(ctx, sides{expected.kept, held.kept}, 0); p.result.Others > 0 {
-		p.result.NotCompared = append(p.result.NotCompared, p.describeOthers())
-	}
-	return nil, err
+	return nil, m.match(ctx, sides{expected.kept, held.kept}, 0)
 }
 
 // tallyFeeds returns the columns that are compared, but for which some row has no value.
@@ -160,9 +158,16 @@ func (l *lane) tallyFeeds(ctx context.Context, p *pair, expected *tally) (unsent
 	return unsent, nil
 }
 
-func (p *pair) describeOthers() string {
-	if p.owned != nil {
-		return fmt.Sprintf("rows without the constants of the MAP for %s (%d)", p.live.Family(), p.result.Others)
+// results counts a row of a shared relation as another's only if none of the pairs accounts for it.
+func results(pairs []*pair) (parts []Table) {
+	first := map[change.TableName]int{}
+	for i, p := range pairs {
+		parts = append(parts, p.result)
+		if n, known := first[p.Place]; known {
+			parts[n].Others, parts[i].Others = max(0, parts[n].Others-(p.scanned-p.result.Others)), 0
+		} else {
+			first[p.Place] = i
+		}
 	}
-	return fmt.Sprintf("rows that %s does not account for (%d), as its rules allow the table to have others", p.live.Family(), p.result.Others)
+	return parts
 }

@@ -26,7 +26,8 @@ type pair struct {
 	skipped []bool
 	unsent  []string
 
-	result Table
+	result  Table
+	scanned int64 // all the relation's rows
 	// mendable says that a repair would change something.
 	finished, mendable bool
 }

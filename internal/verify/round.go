@@ -180,14 +180,17 @@ func (l *lane) judge(ctx context.Context, c *cluster) *verdict {
 			bound = append(bound, f)
 		}
 	}
+	var finished []*pair
 	for _, p := range pairUp(bound, c.feeds) {
 		if err := l.compare(ctx, p); err != nil {
 			fail(p.heading(), err)
 			continue
 		}
 		p.finished, found.mendable = true, found.mendable || p.mendable
-		found.parts = append(found.parts, p.result)
+		finished = append(finished, p)
 	}
+	found.parts = append(found.parts, results(finished)...)
+	c.feeds = nil // they hold buffers
 	if keeper, keeps := l.snapshot.(Rereader); keeps {
 		for _, name := range found.families {
 			_ = keeper.Finish(ctx, l.number, name) // a lost connection fails the next table

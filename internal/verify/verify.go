@@ -121,6 +121,11 @@ func Run(ctx context.Context, config Config) (Report, error) {
 		return report, fmt.Errorf("REPLICAT %s maps none of the source's tables, so there is nothing to compare", v.Site.Group)
 	}
 	markRepaired(report.Tables, faults)
+	for i, t := range report.Tables {
+		if t.Others > 0 {
+			report.Tables[i].NotCompared = append(t.NotCompared, fmt.Sprintf("rows that this Replicat does not account for (%d), as the table may be shared", t.Others))
+		}
+	}
 	return report, nil
 }
 
@@ -137,8 +142,10 @@ func (v *verifier) conclude(ctx context.Context, mend bool) error {
 			if failures++; failures == 1 {
 				since = time.Now()
 			}
-			if errors.As(err, new(hopeless)) || persists(err, failure) || failures > 2 && time.Since(since) > v.Patience {
+			if errors.As(err, new(hopeless)) || persists(err, failure) {
 				return err
+			} else if failures > 1 && time.Since(since) > v.Patience {
+				return fmt.Errorf("%w. That has gone on for %v; to wait longer, use --timeout", err, v.Patience)
 			}
 			failure = err
 			v.meter.wait(err.Error())

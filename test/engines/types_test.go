@@ -163,6 +163,7 @@ func TestTypes(t *testing.T) {
 			p.source.exec(`UPDATE `+k.name+` SET n = 10 WHERE n = 1`, `DELETE FROM `+k.name+` WHERE n = 0`)
 		}
 		step()
+		p.requireEveryTypeVerifies()
 		p.stopSync()
 	})
 }
