@@ -144,7 +144,7 @@ func (d *drafter) readDefaults(ctx context.Context, conn *mydb.Conn) error {
 		case c.Default == nil:
 		case c.MaxBytes > 0 && (strings.HasSuffix(c.DataType, "text") || strings.HasSuffix(c.DataType, "blob")):
 			// MariaDB keeps these as expressions, of which a derived table knows nothing.
-			d.defaults[c.Name] = *c.Default
+			d.defaults[c.Name] = d.longDefault(c)
 		default:
 			columns, names = append(columns, c.Column), append(names, mydb.Ident(c.Name))
 		}
@@ -163,6 +163,19 @@ func (d *drafter) readDefaults(ctx context.Context, conn *mydb.Conn) error {
 		return nil
 	})
 }
+
+// longDefault reads a constant that MariaDB shows as it was written, which may be in hexadecimal.
+func (d *drafter) longDefault(c mydb.Column) string {
+	for _, item := range d.create.Items {
+		if _, shown, _ := cutDefault(item); strings.HasPrefix(item, mydb.Ident(c.Name)+" ") && hexLiteral.MatchString(shown) {
+			raw, _ := hex.DecodeString(hexLiteral.FindStringSubmatch(shown)[1]) // the server wrote it
+			return string(raw)
+		}
+	}
+	return *c.Default
+}
+
+var hexLiteral = regexp.MustCompile(`^(?:0x|[xX]')([0-9a-fA-F]*)'?$`)
 
 // mendColumn puts right what SHOW CREATE TABLE garbles, and takes out a default that needs a sequence.
 func (d *drafter) mendColumn(c mydb.Column) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -177,7 +178,7 @@ func (s *Source) findNewTables(ctx context.Context) error {
 		switch s.unlisted[name] = true; {
 		case t == nil || t.Own() || leftOutAs(*t) != "":
 		case s.followsDDL:
-			s.unlisted[name] = false
+			delete(s.unlisted, name)
 			s.doubt(name)
 		default:
 			s.log.Warn(event.Unselected, "Source table %s is not replicated, because it was created after replication was set up.", name)
@@ -186,11 +187,13 @@ func (s *Source) findNewTables(ctx context.Context) error {
 	return err
 }
 
+// uncaptured returns the selected names that the state lacks. It also forgets the vettings of tables that are gone.
 func (s *Source) uncaptured(ctx context.Context) ([]change.TableName, error) {
 	captured := map[change.TableName]bool{}
 	for _, t := range s.defined().Tables {
 		captured[s.fold(t.name())] = true
 	}
+	maps.DeleteFunc(s.vetted, func(name change.TableName, _ vetting) bool { return !captured[s.fold(name)] })
 	names, err := selectedNames(ctx, s.conn, s.state.Selection)
 	return slices.DeleteFunc(names, func(name change.TableName) bool { return captured[s.fold(name)] }), err
 }

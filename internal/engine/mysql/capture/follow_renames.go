@@ -1,11 +1,9 @@
 package capture
 
 import (
-	"fmt"
 	"slices"
 
 	"strait/internal/change"
-	"strait/internal/engine/mysql/binlog"
 	"strait/internal/engine/mysql/ddl"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/event"
@@ -22,7 +20,7 @@ type journey struct {
 }
 
 // rename takes names in pairs, which move one after another.
-func (f *follower) rename(names []change.TableName) error {
+func (f *follower) rename(names []change.TableName) {
 	moves := slices.Collect(slices.Chunk(names, 2))
 	var journeys []*journey
 	movers, at := make([]*journey, len(moves)), map[change.TableName]*journey{}
@@ -43,8 +41,8 @@ func (f *follower) rename(names []change.TableName) error {
 		if !j.captured || j.stays {
 			f.await(from, false)
 			f.relink(from, func() { f.repoint(from, to, nil) })
-		} else if err := f.move(f.find(from), to, i == j.last && !f.wants(to)); err != nil {
-			return err
+		} else {
+			f.move(from, to, i == j.last && !f.wants(to))
 		}
 	}
 	for _, j := range journeys {
@@ -52,16 +50,17 @@ func (f *follower) rename(names []change.TableName) error {
 			f.lose(j.to, "another table has taken its name")
 		}
 	}
-	return nil
 }
 
 // move renames a captured table, which may thereby leave the selection.
-func (f *follower) move(t *table, to change.TableName, leaves bool) error {
-	if t == nil || f.find(to) != nil {
-		return fmt.Errorf("%w: a table was renamed to %s, where Strait knows of another", binlog.ErrTableChanged, to)
+func (f *follower) move(from, to change.TableName, leaves bool) {
+	t := f.find(from)
+	if t == nil || f.find(to) != nil { // as when the definitions were read after the place at which capture began
+		f.drop(from)
+		f.lose(to, "another table has taken its name")
+		return
 	}
-	from := t.name()
-	if leaves {
+	if from = t.name(); leaves {
 		f.relink(from, func() {
 			f.replace(t, nil)
 			f.repoint(from, to, nil)
@@ -69,7 +68,7 @@ func (f *follower) move(t *table, to change.TableName, leaves bool) error {
 		if f.emit(change.Alteration{Table: from, Rename: to}); !f.selects(to) {
 			f.log.Warn(event.Unselected, "Source table %s is no longer replicated, because it was renamed to %s, which is not selected.", from, to)
 		}
-		return nil
+		return
 	}
 	var err error
 	f.await(to, false)
@@ -82,7 +81,6 @@ func (f *follower) move(t *table, to change.TableName, leaves bool) error {
 	if f.repoint(from, to, nil); err != nil {
 		f.lose(to, "it was renamed, and "+err.Error())
 	}
-	return nil
 }
 
 // barelyRenamed is for a table that is about to be lost. Its constraints are not all renamed.

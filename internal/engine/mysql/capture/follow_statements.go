@@ -29,9 +29,7 @@ func (f *follower) Follow(st *statement.Statement, logged wire.Statement, began 
 	case c.Kind == ddl.Other && st.Kind != statement.Harmless:
 		f.loseAll(st.Tables, st.Verb, errors.New("it may have changed any row"))
 	default:
-		if err := f.obey(c, st.Verb); err != nil {
-			return nil, err
-		}
+		f.obey(c, st.Verb)
 	}
 	return f.outcome(), nil
 }
@@ -40,7 +38,7 @@ func (f *follower) loseAll(names []change.TableName, verb string, why error) {
 	for _, name := range names {
 		if !statement.Garbled(name.String()) { // Inspect finds such a table
 			f.look.spoil(f.fold(name))
-			f.lose(f.fold(name), fmt.Sprintf("Strait cannot follow a %s: %v", verb, why))
+			f.lose(f.fold(name), fmt.Sprintf("Strait cannot follow the %s: %v", verb, why))
 		}
 	}
 }
@@ -87,7 +85,7 @@ func (f *follower) convertZone(moment, from, to string) (string, error) {
 	return converted.String, err
 }
 
-func (f *follower) obey(c *ddl.Command, verb string) error {
+func (f *follower) obey(c *ddl.Command, verb string) {
 	for _, name := range append([]change.TableName{c.NewName, c.Exchanged, c.Absorbed, c.Emerged}, c.Tables...) {
 		f.look.spoil(name)
 	}
@@ -100,9 +98,9 @@ func (f *follower) obey(c *ddl.Command, verb string) error {
 		if err := f.alter(c); err != nil {
 			f.loseAll(c.Tables, verb, err)
 		}
-		return f.finishAlter(c)
+		f.finishAlter(c)
 	case ddl.Rename:
-		return f.rename(c.Tables)
+		f.rename(c.Tables)
 	case ddl.Drop:
 		for _, name := range c.Tables {
 			f.drop(name)
@@ -110,7 +108,6 @@ func (f *follower) obey(c *ddl.Command, verb string) error {
 	case ddl.CreateDatabase, ddl.AlterDatabase, ddl.DropDatabase:
 		f.changeDatabase(c)
 	}
-	return nil
 }
 
 func (f *follower) create(c *ddl.Command) error {
@@ -177,7 +174,7 @@ func (f *follower) alter(c *ddl.Command) error {
 }
 
 // finishAlter deals with the other names in an ALTER TABLE, whether or not its own table is captured.
-func (f *follower) finishAlter(c *ddl.Command) error {
+func (f *follower) finishAlter(c *ddl.Command) {
 	var none change.TableName
 	if t := f.find(c.Exchanged); t != nil {
 		f.emit(change.Alteration{Table: t.name(), Stale: true})
@@ -185,10 +182,9 @@ func (f *follower) finishAlter(c *ddl.Command) error {
 	if f.drop(c.Absorbed); c.Emerged != none {
 		f.lose(c.Emerged, "it was a partition")
 	}
-	if c.NewName == none || c.NewName == c.Tables[0] {
-		return nil
+	if c.NewName != none && c.NewName != c.Tables[0] {
+		f.rename([]change.TableName{c.Tables[0], c.NewName})
 	}
-	return f.rename([]change.TableName{c.Tables[0], c.NewName})
 }
 
 // repoint has the foreign keys to a table follow its new name, or its columns'.

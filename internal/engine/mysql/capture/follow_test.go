@@ -2,12 +2,13 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"strait/internal/change"
@@ -94,180 +95,159 @@ func (s *site) takeEvents() string {
 	return text
 }
 
-// A mirror is a second database that gets the alterations, as a target of the same engine would.
-type mirror struct {
-	*site
-	conn *mydb.Conn
-}
-
-func (m *mirror) run(statements ...string) {
-	m.Helper()
-	for _, statement := range statements {
-		if err := mydb.Run(m.Context(), m.conn, statement); err != nil {
-			m.Fatalf("%s: %v", statement, err)
-		}
-	}
-}
-
-func (m *mirror) apply(a *change.Alteration) {
-	m.Helper()
-	name := mydb.Ident(a.Table.Name)
-	if a.Stale && a.Create == nil {
-		m.run("DELETE FROM " + name)
-	}
-	switch {
-	case a.Create != nil:
-		m.run(a.Create.BeforeRows[0].SQL)
-	case a.Drop:
-		m.run("DROP TABLE " + name)
-	case a.Name() != a.Table:
-		m.run("RENAME TABLE " + name + " TO " + mydb.Ident(a.Rename.Name))
-	case a.After != nil:
-		m.alter(name, a)
-	}
-}
-
-func (m *mirror) alter(name string, a *change.Alteration) {
-	m.Helper()
-	d := a.Difference()
-	for _, k := range d.DroppedForeignKeys {
-		m.run("ALTER TABLE " + name + " DROP FOREIGN KEY " + mydb.Ident(k.Name))
-	}
-	for _, b := range a.Removed { // then the partitions must have nothing left to lose
-		m.run("DELETE FROM " + name + " WHERE " + within(b))
-	}
-	var clauses []string
-	for _, s := range a.Statements {
-		clauses = append(clauses, s.SQL)
-	}
-	count := func() int { return must(mydb.Value[int](m.Context(), m.conn, "SELECT COUNT(*) FROM "+name)) }
-	before := count()
-	if m.run("ALTER TABLE " + name + " " + strings.Join(clauses, ", ")); count() != before {
-		m.Errorf("%v leave out rows that %s removed", a.Removed, clauses)
-	}
-	for _, k := range d.AddedForeignKeys {
-		m.run(fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)", name, k.Name, k.Columns[0], k.Parent.Name, k.ParentColumns[0]) +
-			strings.TrimSuffix(" ON DELETE "+string(k.OnDelete), " ON DELETE ") + strings.TrimSuffix(" ON UPDATE "+string(k.OnUpdate), " ON UPDATE "))
-	}
-	for _, c := range d.AddedColumns {
-		m.check(readRows(m.Context(), m.conn, []change.Column{c.Column}, mydb.Ident, name, func(row change.Row) error {
-			if v := row.Values(nil)[0]; (v.State == change.Null) != (c.Filled == nil) || c.Filled != nil && *c.Filled != string(v.Data) {
-				m.Errorf("column %s has %q, and is said to be filled as in %q", c.Name, v.Data, a.Filled)
-			}
-			return nil
-		}))
-	}
-}
-
-func within(b change.Bounds) string {
-	condition := "TRUE"
-	for _, bound := range []struct {
-		operator string
-		value    *string
-	}{{">=", b.From}, {"<", b.Below}} {
-		if bound.value != nil {
-			condition += fmt.Sprintf(" AND %s %s '%s'", b.Column, bound.operator, *bound.value)
-		}
-	}
-	if b.In != nil {
-		condition = b.Column + " IN (" + strings.Join(b.In, ", ") + ")"
-	}
-	return condition
-}
-
-func (m *mirror) reload(t *table) {
-	var names []string
-	for _, c := range t.Definition.Columns {
-		names = append(names, mydb.Ident(c.Name))
-	}
-	name, list := mydb.Ident(t.name().Name), strings.Join(names, ", ")
-	m.run("DELETE FROM "+name, "INSERT INTO "+name+" ("+list+") SELECT "+list+" FROM "+mydb.Qualified(t.name()))
-}
-
-// inherited is what a server shows or not, depending on how a column came by its character set.
-var inherited = regexp.MustCompile(` CHARACTER SET \w+| COLLATE \w+| AUTO_INCREMENT=\d+| DEFAULT NULL`)
-
-// contents returns a table's definition as the server words it, and its rows.
-func (m *mirror) contents(name change.TableName, columns []change.Column) (lines []string) {
-	create := must(mydb.ShowCreate(m.Context(), m.conn, name))
-	for i, item := range append(create.Items, create.Tail) {
-		// A target has no foreign key to a table that is gone.
-		if !strings.Contains(item, "REFERENCES `late`") {
-			lines = append(lines, inherited.ReplaceAllString(item, "")+map[bool]string{true: fmt.Sprint(" at ", i)}[item[0] == '`'])
-		}
-	}
-	for _, c := range must(mydb.Columns(m.Context(), m.conn, name)) {
-		lines = append(lines, c.Name+" "+c.Collation)
-	}
-	m.check(readRows(m.Context(), m.conn, columns, mydb.Ident, mydb.Qualified(name), func(row change.Row) error {
-		lines = append(lines, fmt.Sprintf("%q", row))
-		return nil
-	}))
-	slices.Sort(lines)
-	return lines
-}
-
-func (m *mirror) compare(step string, t *table) {
-	m.Helper()
-	live := must(must(describeNamed(m.Context(), m.conn, t.name())).record(m.Context(), m.conn))
-	if !t.agrees(live, false) || !reflect.DeepEqual(t.Definition.Columns, live.Definition.Columns) {
-		m.Errorf("after %s, Strait has\n%s\n%v\nand the server\n%s\n%v", step, t.Create, t.Definition.Columns, live.Create, live.Definition.Columns)
-	}
-	want, got := m.contents(t.name(), t.Definition.Columns), m.contents(m.table(t.name().Name), t.Definition.Columns)
-	if only := func(some, others []string) []string {
-		return slices.DeleteFunc(slices.Clone(some), func(line string) bool { return slices.Contains(others, line) })
-	}; !slices.Equal(got, want) {
-		m.Errorf("after %s, table %s has %q in the mirror, and %q on the source", step, t.name(), only(got, want), only(want, got))
-	}
-}
-
 // After each statement, the definitions that come from the log must be the catalog's, and a
 // database that is given the alterations must have the same tables and rows.
 func TestFollowedDefinitionsAreTheCatalogs(t *testing.T) {
-	s := newSite(t, "CREATE TABLE first (id INT PRIMARY KEY)")
-	m := &mirror{site: newSite(t, "CREATE TABLE first (id INT PRIMARY KEY)")}
-	m.conn = must(must(mydb.Parse(m.url)).Connect(t.Context(), mydb.Options{Setup: []string{"SET foreign_key_checks = 0"}}))
-	defer m.conn.Close()
-	source, from := s.follow()
-	catchUp := s.stream(source, from)
+	m := newMirror(t)
 	for line := range strings.Lines(string(must(os.ReadFile("testdata/migrations.sql")))) {
-		line = strings.TrimPrefix(strings.TrimSpace(line), s.on("mariadb: ", "mysql: "))
-		if line == "" || line[0] == '#' || strings.HasPrefix(line, s.on("mysql: ", "mariadb: ")) {
+		line = strings.TrimPrefix(strings.TrimSpace(line), m.on("mariadb: ", "mysql: "))
+		if line == "" || line[0] == '#' || strings.HasPrefix(line, m.on("mysql: ", "mariadb: ")) {
 			continue
 		}
 		step, want, _ := strings.Cut(line, " -- ")
-		if err := s.session(step); err != nil {
+		if err := m.origin.session(step); err != nil {
 			t.Fatalf("%s: %v", step, err)
 		}
-		cost, copied, touched := "", map[change.TableName]bool{}, map[change.TableName]bool{}
-		for _, r := range catchUp() {
-			if r.Op != change.OpAlter {
-				copied[r.Table.Name] = true
-				continue
-			}
-			a := must(r.Alteration())
-			if m.apply(a); a.Stale {
-				cost, copied[a.Name()] = "stale", true
-			}
-			touched[a.Name()] = true
-		}
-		events := s.takeEvents()
-		if strings.Contains(events, "from the catalog") || strings.Contains(events, "takes over") {
-			cost = map[string]string{"stale": "lost", "": "mended"}[cost]
-		}
-		if cost != want {
+		if cost, events := m.follow(step); cost != want {
 			t.Errorf("%s is %q, not %q. %s", step, cost, want, events)
 		}
-		for _, table := range source.defined().Tables {
-			if copied[table.name()] {
-				m.reload(table)
-			}
-			if touched[table.name()] {
-				m.compare(step, table)
-			}
-		}
 	}
-	if tables := source.Families(); len(tables) != 1 {
+	if tables := m.source.Families(); len(tables) != 1 {
 		t.Errorf("in the end these are captured: %v", tables)
 	}
+}
+
+// story words records briefly.
+func story(records []change.Record) string {
+	var lines []string
+	for _, r := range records {
+		line := r.String()
+		if r.Op == change.OpAlter {
+			a := must(r.Alteration())
+			if line = a.String(); a.Stale && a.Defines() {
+				line += " stale"
+			}
+		}
+		lines = append(lines, strings.ReplaceAll(line, r.Op.String()+" ", ""))
+	}
+	return regexp.MustCompile(`db\d+\.`).ReplaceAllString(strings.Join(lines, "; "), "")
+}
+
+func (s *site) wantsStory(records []change.Record, want string) {
+	s.Helper()
+	if got := story(records); got != want {
+		s.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+// followOn opens another source, as after a restart.
+func (s *site) followOn(state extract.State) *Source {
+	source := s.open(state)
+	source.FollowDDL(true)
+	must(source.Select(s.Context(), selection("*", "_*")))
+	return source
+}
+
+func TestABacklogIsReadUnderTheDefinitionsOfItsTime(t *testing.T) {
+	s := newSite(t, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)")
+	source, from := s.follow()
+	s.exec("INSERT INTO t VALUES (1); ALTER TABLE t ADD a INT DEFAULT 2")
+	middle := must(startingPoint(t.Context(), source.conn)).CSN()
+	s.exec(`INSERT INTO t (id) VALUES (2); ALTER TABLE t RENAME COLUMN a TO b, RENAME TO u; INSERT INTO u VALUES (3, 3);
+		CREATE TABLE t (PRIMARY KEY (id)) SELECT id FROM u WHERE id = 3; RENAME TABLE u TO _u; INSERT INTO _u VALUES (4, 4)`)
+	if _, err := source.Snapshot(t.Context(), [][]extract.Family{source.Families()}); !errors.Is(err, extract.ErrRedefined) {
+		t.Errorf("a snapshot that is ahead of the stream gave %v", err)
+	}
+	sink := &relay{recorder: recorder{spools: spool.In(t.TempDir())}}
+	s.check(source.Stream(t.Context(), from, middle, sink))
+	s.wantsStory(sink.records, "t (id=1); ALTER TABLE t")
+	s.wants(must(source.Blueprint(t.Context(), s.table("t"))).BeforeRows, "`a` int")
+
+	records := s.stream(s.followOn(sink.state), sink.csn)()
+	s.wantsStory(records, "t (id=2, a=2); ALTER TABLE t; RENAME TABLE t TO u; u (id=3, b=3); CREATE TABLE t; t (id=3); RENAME TABLE u TO _u")
+	if first, last := sink.records[0].Table, records[5].Table; records[0].Table.Version <= first.Version || last.Version <= records[0].Table.Version {
+		t.Errorf("the versions are %d, %d and %d", first.Version, records[0].Table.Version, last.Version)
+	}
+	s.wants(s.takeEvents(), ".u is no longer replicated")
+}
+
+func TestALostTableIsPassedOverUntilItsDefinitionIsKnown(t *testing.T) {
+	s := newSite(t, `CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
+		CREATE TABLE other (id INT)`)
+	source, from := s.follow()
+	s.exec(`ALTER TABLE p ADD d DATE DEFAULT '20-1-2'; INSERT INTO p (id) VALUES (1); INSERT INTO other VALUES (1);
+		ALTER TABLE p ADD e INT, RENAME TO q; INSERT INTO q (id) VALUES (2)`)
+	catchUp := s.stream(source, from)
+	records := catchUp()
+	s.wantsStory(records, "RELOAD TABLE p; RELOAD TABLE c; other (id=1); RENAME TABLE p TO q; ALTER TABLE q stale; RELOAD TABLE c")
+	s.wants(must(records[4].Alteration()).Statements, "ADD COLUMN `d` date DEFAULT '2020-01-02'", "ADD COLUMN `e` int")
+	s.exec("DELETE FROM q WHERE id = 1")
+	records = catchUp()
+	if keys := records[0].Table.Cascades; len(keys) != 1 || keys[0].Parent != s.table("q") || records[0].Attrs.Has(change.AttrCascades) != (source.conn.Facts.Release < 90600 || s.server.MariaDB()) {
+		t.Errorf("the delete has the cascades %v and the attributes %q", keys, records[0].Attrs)
+	}
+}
+
+func TestAMarkerWaitsForTheCatalogsDefinition(t *testing.T) {
+	s := newSite(t, "CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE busy (id INT)")
+	source, from := s.follow()
+	catchUp := s.stream(source, from)
+	ctx, cancel := context.WithCancel(t.Context())
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = s.db.Exec("INSERT INTO busy VALUES (1)") // only to keep the log's end moving
+		}
+	})
+	defer writer.Wait()
+	defer cancel()
+	s.exec("CREATE TABLE _new (id INT PRIMARY KEY, v INT); RENAME TABLE t TO _old, _new TO t; RENAME TABLE _old TO back")
+	s.wantsStory(slices.DeleteFunc(catchUp(), func(r change.Record) bool { return r.Op != change.OpAlter }),
+		"RELOAD TABLE t; CREATE TABLE back stale; ALTER TABLE t stale")
+}
+
+func TestWhatCannotBeFollowedStopsCapture(t *testing.T) {
+	for statement, want := range map[string]string{
+		"SET sql_log_bin = 0; DROP TABLE t": "though the log does not show that",
+		"CREATE TABLE _p (id INT PRIMARY KEY); ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES _p (id) ON DELETE CASCADE": "._p, which is not replicated",
+	} {
+		s := newSite(t, "CREATE TABLE t (id INT PRIMARY KEY)")
+		source, from := s.follow()
+		s.check(s.session(statement))
+		_, err := s.tryCapture(source, from)
+		s.wants(err, want)
+	}
+}
+
+type signedSink struct {
+	relay
+	signed int
+}
+
+func (s *signedSink) Replicated() { s.signed++ }
+
+func TestAReplicatsStatementsAndTablesAreKnown(t *testing.T) {
+	s := newSite(t, "CREATE TABLE t (id INT PRIMARY KEY)")
+	source, from := s.follow()
+	s.exec("/* strait_applied */ ALTER TABLE t ADD a INT")
+	s.exec(fmt.Sprintf("ALTER TABLE t ADD b INT; CREATE TABLE own (id INT) COMMENT '%s'; INSERT INTO own VALUES (1); DROP DATABASE %s", mydb.OwnComment+"a test", s.name))
+	s.check(s.server.Exec(t.Context(), "CREATE DATABASE "+s.name+" COLLATE latin1_bin; CREATE TABLE "+s.name+".t (c CHAR(1))"))
+	sink := &signedSink{relay: relay{recorder: recorder{spools: spool.In(t.TempDir())}}}
+	s.check(source.Stream(t.Context(), from, must(startingPoint(t.Context(), source.conn)).CSN(), sink))
+	if s.wantsStory(sink.records, "ALTER TABLE t; ALTER TABLE t; DROP TABLE t; CREATE TABLE t"); sink.signed != 1 {
+		t.Errorf("%d statements were taken for a Replicat's", sink.signed)
+	}
+	s.wants(must(source.Blueprint(t.Context(), s.table("t"))).BeforeRows, "latin1_bin")
+}
+
+func TestAReloadGetsPastAChangeThatIsNotFollowed(t *testing.T) {
+	s := newSite(t, "CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE other (id INT)")
+	source, from := s.start("*")
+	s.exec("ALTER TABLE t ADD v INT; INSERT INTO t VALUES (1, 1); INSERT INTO other VALUES (1)")
+	_, err := s.tryCapture(source, from)
+	s.wants(err, "the DDL parameter", "strait reload")
+	source = s.open(must(source.State()))
+	s.check(source.Relearn(t.Context(), []change.TableName{s.table("t")}))
+	s.exec("INSERT INTO t VALUES (2, 2)")
+	s.wantsStory(s.capture(source, from).records, "other (id=1); t (id=2, v=2)")
 }

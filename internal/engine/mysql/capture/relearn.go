@@ -24,6 +24,9 @@ func (s *Source) fold(name change.TableName) change.TableName {
 }
 
 func (s *Source) selects(name change.TableName) bool {
+	if home := s.conn.Facts.Name; s.conn.Facts.FoldsNames && strings.EqualFold(name.Schema, home) {
+		name.Schema = home
+	}
 	return !slices.Contains(systemDatabases, name.Schema) && selects(s.state.Selection, s.conn.Facts.Name, name)
 }
 

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,8 +124,13 @@ func (f *follower) lookAt(names []change.TableName) (*look, error) {
 	defer conn.Close()
 	l := &look{findings: map[change.TableName]finding{}}
 	for _, name := range names {
-		switch t, err := f.lookUp(conn, name); {
-		case mydb.Is(err, mydb.LockWaitTimeout): // it is being altered
+		t, err := f.lookUp(conn, name)
+		// Lists of tables do not wait for a statement's lock, and so may show what it has yet to log.
+		if _, barrier := mydb.ShowCreate(f.ctx, conn, name); mydb.Is(barrier, mydb.LockWaitTimeout) || retry.IsTransient(barrier) {
+			err = barrier
+		}
+		switch {
+		case mydb.Is(err, mydb.LockWaitTimeout), errors.Is(err, errLocked): // it is being altered
 		case retry.IsTransient(err) || f.ctx.Err() != nil:
 			return nil, cmp.Or(f.ctx.Err(), err)
 		default:
@@ -138,11 +144,16 @@ func (f *follower) lookAt(names []change.TableName) (*look, error) {
 	return l, err
 }
 
+var errLocked = errors.New("the table is locked")
+
 // lookUp returns nil if the name has no table of the kind that is captured.
 func (f *follower) lookUp(conn *mydb.Conn, name change.TableName) (*table, error) {
 	listed, err := mydb.FindTable(f.ctx, conn, name)
 	if listed == nil || listed.Own() || leftOutAs(*listed) != "" {
 		return nil, err
+	}
+	if listed.Engine == "" && strings.HasPrefix(listed.Comment, "Lock wait timeout") {
+		return nil, errLocked
 	}
 	if known := f.find(name); known != nil {
 		listed.Name = known.name()
@@ -177,7 +188,9 @@ func (f *follower) settle(name change.TableName, found finding) error {
 }
 
 func (f *follower) adoptLive(old, live *table, stale bool) {
-	if !old.Lost {
+	if !stale {
+		f.log.Info(event.DDL, "Source table %s has other indexes or constraints than the log showed. Strait takes over its definition.", old.name())
+	} else if !old.Lost {
 		f.log.Warn(event.DDL, "Source table %s is not as the log has left it, as after a change with sql_log_bin off. Strait takes over its definition.", old.name())
 	}
 	// Without clauses, a target goes by the outlines.

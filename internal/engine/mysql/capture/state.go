@@ -52,7 +52,7 @@ type table struct {
 	// Create and Outline have all of its foreign keys, whatever their parents. Implicit is as in package ddl.
 	Create   string         `json:"create"`
 	Outline  change.Outline `json:"outline"`
-	Implicit []string       `json:"implicit"`
+	Implicit []string       `json:"implicit,omitempty"`
 	// Lost says that the definition no longer holds, so that the table's log is passed over until the catalog's is adopted.
 	Lost bool `json:"lost,omitempty"`
 

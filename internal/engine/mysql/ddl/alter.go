@@ -239,7 +239,7 @@ func (e *edit) alterClause() {
 		}
 		switch {
 		case e.accept("SET", "DEFAULT"):
-			e.defaults[origin] = e.defaultValue()
+			e.defaults[origin] = e.newDefault(c)
 		case e.accept("DROP", "DEFAULT"):
 			e.defaults[origin] = literal{}
 		case e.accept("SET", "VISIBLE"):
@@ -249,6 +249,18 @@ func (e *edit) alterClause() {
 			c.invisible = true
 		}
 	}
+}
+
+// newDefault reads that of SET DEFAULT, where MySQL too makes nothing of parentheses around a constant.
+func (e *edit) newDefault(c *column) literal {
+	l := e.defaultValue()
+	if plain, ok := e.plainly(l.formula); ok && plain.form != present {
+		l = plain
+	}
+	if c.Generated {
+		e.fail("it gives the generated column %s a default", c.Name)
+	}
+	return l
 }
 
 func (e *edit) renameClause() {

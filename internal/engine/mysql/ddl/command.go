@@ -252,7 +252,7 @@ func (t *Table) Copy(name change.TableName) *Table {
 	return c
 }
 
-// Read takes in the text of SHOW CREATE TABLE, or of Table.Create. Implicit is from Table.Implicit, or nil for a guess.
+// Read takes in the text of SHOW CREATE TABLE, or of Table.Create. Implicit is from Table.Implicit.
 func (s *Server) Read(name change.TableName, text string, implicit []string) (*Table, error) {
 	st := statement.Parse(text, statement.Context{MariaDB: s.MariaDB, Release: s.Release})
 	c, err := Parse(&st, &Session{Server: s, Client: "utf8mb4_bin", Zone: utc})
@@ -263,9 +263,6 @@ func (s *Server) Read(name change.TableName, text string, implicit []string) (*T
 	t, err := c.Create("")
 	if err != nil {
 		return nil, err
-	}
-	if implicit == nil {
-		t.guessImplicit()
 	}
 	for _, name := range implicit {
 		if x := t.index(name); x != nil {

@@ -297,7 +297,7 @@ func defaultSQL(c *column) string {
 	switch constant := *c.Default; {
 	case c.Type.Kind == change.Bits:
 		return "b'" + constant + "'"
-	case c.Type.Kind == change.Bytes && constant != "":
+	case c.Type.Kind == change.Bytes && (!isASCII(constant) || strings.Contains(constant, "\x00")):
 		return "0x" + hex.EncodeToString([]byte(constant))
 	case c.DataType == "year" && constant == "0":
 		return "0000"

@@ -3,6 +3,8 @@ package ddl
 import (
 	"slices"
 	"strings"
+
+	"strait/internal/change"
 )
 
 // finish applies the clauses that had to wait for the others.
@@ -33,6 +35,10 @@ func (e *edit) finish() {
 		t.foreignKeys = nil
 	}
 	e.add(t, e.adds)
+	// Any ALTER TABLE may then make such a column take the present time.
+	if at := slices.IndexFunc(t.columns, func(c column) bool { return c.Type.Kind == change.Instant }); e.ImplicitTimestamps && at >= 0 && !t.columns[at].HasDefault() {
+		e.fail("the default of column %s depends on explicit_defaults_for_timestamp", t.columns[at].Name)
+	}
 	seen := map[string]bool{}
 	for _, c := range t.columns {
 		if seen[strings.ToLower(c.Name)] {

@@ -287,18 +287,3 @@ func (p *parser) fit(t *Table, x *index) {
 		p.fail("the server may have shortened an index")
 	}
 }
-
-// guessImplicit marks the indexes that look as if the server had made them.
-func (t *Table) guessImplicit() {
-	for _, key := range t.foreignKeys {
-		name := key.name
-		if strings.HasPrefix(name, t.name.Name+"_ibfk_") && t.index(name) == nil {
-			name = key.columns[0]
-		}
-		made := indexOn("", key.columns...)
-		made.implicit = true
-		if x := t.index(name); x != nil && x.kind == "" && len(x.parts) == len(made.parts) && x.serves(made) {
-			x.implicit = true
-		}
-	}
-}

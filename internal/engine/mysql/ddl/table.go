@@ -157,8 +157,7 @@ func (t *Table) Indexes() []mydb.Index {
 }
 
 // Implicit names the indexes that the server made for foreign keys, which a table's text does not show.
-func (t *Table) Implicit() []string {
-	names := []string{}
+func (t *Table) Implicit() (names []string) {
 	for _, x := range t.indexes {
 		if x.implicit {
 			names = append(names, x.name)

@@ -212,13 +212,12 @@ func (p *parser) settleNumber(c *column, t typeSpec) (digits, scale int64) {
 var asBytes = strings.NewReplacer("char", "binary", "text", "blob")
 
 func (p *parser) settleString(c *column, t typeSpec, inherited string) (length int64) {
-	widest, narrowest := int64(1), int64(1)
+	widest := int64(1)
 	if asBytes.Replace(t.name) != t.name {
 		if c.Collation = p.collate(t.choice, inherited); c.Collation == "binary" {
 			c.DataType, c.Collation = asBytes.Replace(t.name), ""
 		}
 		widest = max(p.charsets[p.charsetOf[c.Collation]].widest, 1)
-		narrowest = max(map[string]int64{"ucs2": 2, "utf16": 2, "utf16le": 2, "utf32": 4}[p.charsetOf[c.Collation]], 1)
 	}
 	if isLong(c.DataType) {
 		prefix, family := c.DataType[:len(c.DataType)-4], c.DataType[len(c.DataType)-4:]
@@ -229,7 +228,7 @@ func (p *parser) settleString(c *column, t typeSpec, inherited string) (length i
 			}
 		}
 		c.DataType, c.MaxBytes = longSizes[size]+family, longBytes(size)
-		c.Native, length = c.DataType, c.MaxBytes/narrowest
+		c.Native, length = c.DataType, c.MaxBytes/narrowest(p.charsetOf[c.Collation])
 	} else {
 		// Outside strict mode the server makes a longer one a TEXT.
 		if length = t.size(0, 1); length > 65532/widest || !strings.HasPrefix(t.name, "var") && length > 255 {
@@ -242,6 +241,11 @@ func (p *parser) settleString(c *column, t typeSpec, inherited string) (length i
 		c.Native += compressedMark
 	}
 	return length
+}
+
+// narrowest returns the bytes of a character set's shortest character.
+func narrowest(charset string) int64 {
+	return max(map[string]int64{"ucs2": 2, "utf16": 2, "utf16le": 2, "utf32": 4}[charset], 1)
 }
 
 const compressedMark = " /*M!100301 COMPRESSED*/"
@@ -261,7 +265,9 @@ func (p *parser) convert(c *column, collation string) {
 		t.sizes = nil
 	}
 	// MariaDB keeps the bytes of labels, whatever those mean in the new set.
-	garbles := p.MariaDB && !isASCII(strings.Join(c.Labels, "")) && !(strings.HasPrefix(c.Charset, "utf8") && strings.HasPrefix(collation, "utf8"))
+	set := p.charsetOf[collation]
+	garbles := p.MariaDB && c.Labels != nil && c.Charset != set && (narrowest(c.Charset) > 1 || narrowest(set) > 1 ||
+		!isASCII(strings.Join(c.Labels, "")) && (!strings.HasPrefix(c.Charset, "utf8") || !strings.HasPrefix(set, "utf8")))
 	if p.settleType(c, t, ""); garbles || c.Default != nil && !p.holds(collation, *c.Default) || collation == "binary" {
 		p.fail("column %s may not be the same in its new character set", c.Name)
 	}
