@@ -52,6 +52,13 @@ func TestVerifyUnderPgbench(t *testing.T) {
 		t.Fatalf("the repair's report is %+v", report)
 	}
 	p.requireVerified("4 equal")
+
+	// Every transaction changes the one branch.
+	p.target.Exec(`DELETE FROM pgbench_branches`)
+	p.requireFailure(run.Result(), "no such row")
+	answer{t, p.mustStrait("verify", "--repair").Stdout}.says("public.pgbench_branches: repaired: 1 missing", "Run strait sync again")
+	run = p.startSync()
+	awaitStreamedRows(run, "pgbench_history", 50)
 	writers.Stop()
 	p.wait()
 	p.requireEqual()

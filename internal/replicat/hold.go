@@ -49,7 +49,7 @@ func (s *scheduler) awaitGate(ctx context.Context) error {
 type hold struct {
 	control.HoldRequest
 	// from is the trail's end when it was armed. There is no frontier until the snapshot's position is known.
-	from     trail.Commit
+	from     trail.Mark
 	frontier *Frontier
 	held     bool
 
@@ -147,7 +147,7 @@ func (r *Replicat) arm(request control.HoldRequest) (refusal string, err error) 
 		return "", err
 	}
 	g.closeAt(mark.Commit.Serial + 1)
-	h := &hold{HoldRequest: request, from: mark.Commit, progressed: time.Now()}
+	h := &hold{HoldRequest: request, from: mark, progressed: time.Now()}
 	g.hold, h.lease = h, time.AfterFunc(control.HoldLease, func() { r.checkLease(h) })
 	return "", nil
 }
@@ -169,7 +169,7 @@ func (r *Replicat) checkLease(h *hold) {
 func (r *Replicat) approach(h *hold, snapshot change.CSN) (refusal string, err error) {
 	const passed = "Replicat had already passed the snapshot"
 	if h.frontier == nil {
-		if h.frontier, err = r.Frontier(h.from, snapshot); err != nil {
+		if h.frontier, err = r.Frontier(h.from.Commit, snapshot); err != nil {
 			return "", err
 		}
 		if overshot, err := h.frontier.Overshot(); overshot || err != nil {
@@ -189,6 +189,8 @@ func (r *Replicat) approach(h *hold, snapshot change.CSN) (refusal string, err e
 	}
 	switch {
 	case file.At.Serial > goal || file.At.Serial == goal && file.At.Beyond > 0:
+		return passed, err
+	case h.frontier.Final && h.from.Open && goal == h.from.Commit.Serial: // the reader may be inside the next
 		return passed, err
 	case file.At.Serial < goal || !h.frontier.Final || retrying:
 	case loading:
