@@ -87,6 +87,20 @@ func TestWhatStandsInAChangesWayIsNamed(t *testing.T) {
 	s.check(reader.Commit())
 }
 
+func TestChangedTableIsAsItsCreationWouldBe(t *testing.T) {
+	s := newSite(t, pg)
+	s.fromAnotherEngine()
+	const before, after = "id int key numbered, code long, n int numbered", "id huge numbered, code long key, n int =3, unique id id"
+	l, a, again := s.open("G"), altered("t", before, after), created("t", after)
+	caseless := change.Equality{Case: true}
+	a.Before.Columns[1].Equality, a.After.Columns[1].Equality, again.Create.Outline.Columns[1].Equality = caseless, caseless, caseless
+	l.follow(created("t", before), created("child", "p int, foreign p p t id"), a, renamed("t", "old"), again)
+	s.refers("child", "p>old.id")
+	s.exec("INSERT INTO old (code) VALUES ('a')", "INSERT INTO t (code) VALUES ('a')")
+	s.expect("SELECT *, pg_typeof(id)::text FROM old UNION ALL SELECT *, pg_typeof(id)::text FROM t", "100|a|3|numeric; 100|a|3|numeric")
+	s.expect("SELECT count(DISTINCT attcollation) FROM pg_attribute WHERE attrelid IN ('t'::regclass, 'old'::regclass) AND attname = 'code'", "1")
+}
+
 func TestNativeStatementsThatHaveBeenRunAreAccepted(t *testing.T) {
 	s := newSite(t, pg)
 	log := s.fromAnotherEngine()

@@ -51,6 +51,7 @@ func (s *site) failsWith(err error, parts ...string) {
 
 var modelTypes = map[string]change.Type{
 	"int": {Kind: change.Integer, Size: 4}, "bigint": {Kind: change.Integer, Size: 8}, "date": {Kind: change.Date},
+	"huge":  {Kind: change.Integer, Size: 8, Unsigned: true},
 	"short": {Kind: change.String, Size: 5}, "long": {Kind: change.String, Size: 50}, "bytes": {Kind: change.Bytes, Size: 20},
 }
 
