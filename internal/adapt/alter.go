@@ -154,6 +154,11 @@ func (b *bridge) rename(ctx context.Context, a *change.Alteration) error {
 	before, after := b.placed(a.Table, a), b.placed(a.Rename, a)
 	olds, news := onlyIn(before, after), onlyIn(after, before)
 	for _, old := range olds {
+		if exists, err := b.exists(ctx, old); err != nil {
+			return err
+		} else if !exists && a.Stale && b.CreateTables {
+			continue // its load has yet to create it, under the new name
+		}
 		i, err := b.successor(ctx, old, news)
 		switch {
 		case err != nil:
