@@ -47,13 +47,21 @@ func TestDriftWhileStopped(t *testing.T) {
 			t.Parallel()
 			p := newPair(t)
 			p.source.Exec(driftTables)
-			p.syncOnce()
+			p.syncOnce("--no-ddl")
 			causeDrift(p, drift.sql)
-			p.requireFailure(p.strait(p.syncArgs("--once")...), drift.want, "strait teardown")
+			p.requireFailure(p.strait(p.syncArgs("--once", "--no-ddl")...), drift.want, "strait teardown")
 			p.requireEqual("public.witness")
 			// Neither a second try nor a later change to the catalog makes the trouble go away.
 			p.source.Exec(`GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC`)
-			p.requireFailure(p.strait(p.syncArgs("--once")...), drift.want)
+			p.requireFailure(p.strait(p.syncArgs("--once", "--no-ddl")...), drift.want)
+			if strings.Contains(drift.sql, "PUBLICATION") && drift.name != "unpublish table for a while" {
+				return
+			}
+			// Following it from now on does.
+			p.setExtractDDL(true)
+			p.syncOnce()
+			p.requireEqualDefinitions()
+			p.requireEqual()
 		})
 	}
 }
@@ -68,7 +76,7 @@ func TestDriftWhileRunning(t *testing.T) {
 			t.Parallel()
 			p := newPair(t)
 			p.source.Exec(driftTables)
-			run := p.startSync()
+			run := p.startSync("--no-ddl")
 			p.wait()
 			causeDrift(p, drift.sql)
 			p.requireFailure(p.strait("wait", "--timeout", "500ms"))

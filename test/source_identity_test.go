@@ -80,20 +80,35 @@ func TestPublishingNeverBreaksTheApplication(t *testing.T) {
 	}
 }
 
+// changeSinceTheChecks starts sync, and runs SQL between its survey and its publication.
+func changeSinceTheChecks(p *pair, sql string, flags ...string) *syncRun {
+	p.source.Exec(`CREATE TABLE keyless (n int); CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int PRIMARY KEY); CREATE TABLE v (LIKE u INCLUDING ALL);
+		INSERT INTO t VALUES (1); INSERT INTO u VALUES (1)`)
+	reader := p.source.Session()
+	reader.Exec(`BEGIN; LOCK keyless IN ACCESS SHARE MODE`)
+	run := p.startSync(append(flags, "--yes")...)
+	eventually(p.t, "sync waits to alter the keyless table", func() bool {
+		return p.source.Int(`SELECT count(*) FROM pg_locks WHERE relation = 'keyless'::regclass AND NOT granted`) > 0
+	})
+	p.source.Exec(sql)
+	reader.Exec(`COMMIT`)
+	return run
+}
+
 func TestTableThatLostItsKeySinceTheChecksIsNotPublished(t *testing.T) {
 	t.Parallel()
 	p := newPair(t)
-	p.source.Exec(`CREATE TABLE keyless (n int); CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)`)
-	reader := p.source.Session()
-	reader.Exec(`BEGIN; LOCK keyless IN ACCESS SHARE MODE`)
-	run := p.startSync("--yes")
-	eventually(t, "sync waits to alter the keyless table", func() bool {
-		return p.source.Int(`SELECT count(*) FROM pg_locks WHERE relation = 'keyless'::regclass AND NOT granted`) > 0
-	})
-	p.source.Exec(`ALTER TABLE t DROP CONSTRAINT t_pkey`)
-	reader.Exec(`COMMIT`)
+	run := changeSinceTheChecks(p, `ALTER TABLE t DROP CONSTRAINT t_pkey`, "--no-ddl")
 	p.requireFailure(run.Result(), "public.t", "replica identity")
 	p.source.Exec(`UPDATE t SET id = 2`)
+}
+
+func TestChangesSinceTheChecksAreFollowed(t *testing.T) {
+	t.Parallel()
+	p := newPair(t)
+	changeSinceTheChecks(p, `ALTER TABLE t DROP CONSTRAINT t_pkey, ADD n int DEFAULT 1; ALTER TABLE u RENAME TO w; DROP TABLE v; CREATE TABLE x AS TABLE w`)
+	p.source.Exec(`UPDATE t SET id = 2; UPDATE x SET id = 2`)
+	p.settleSchema()
 }
 
 func TestPartitionsAndInheritance(t *testing.T) {

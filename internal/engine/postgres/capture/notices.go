@@ -147,8 +147,10 @@ func (d *decoder) read(n *notice, transaction uint64, r *reviser) (descriptions,
 	return news, nil
 }
 
-func alikeInRows(a, b *description) bool {
-	return a.name() == b.name() && a.Root == b.Root && a.File == b.File && reflect.DeepEqual(a.Columns, b.Columns) && reflect.DeepEqual(a.Needs, b.Needs)
+// alikeInRows reports whether a target with the old definition can take the rows of a table with the new one.
+func alikeInRows(now, was *description) bool {
+	return now.name() == was.name() && now.Root == was.Root && now.File == was.File && reflect.DeepEqual(now.Columns, was.Columns) && reflect.DeepEqual(now.Needs, was.Needs) &&
+		!slices.ContainsFunc(was.Items, func(i item) bool { return (i.Unique || i.Kind != kindIndex) && counterpart(i, now) == nil })
 }
 
 // checkFailure stops for a table that could not be described, unless only a lock was in the way.

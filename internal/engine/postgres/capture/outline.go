@@ -24,6 +24,7 @@ func (f *family) outline(at positions) change.Outline {
 	if len(tables) == 0 {
 		sharing = []*change.Table{define(descriptions{}, root, 0, f.charset).Definition}
 	}
+	var defaults []string
 	leaveOut := func(when bool, what string) {
 		if when {
 			o.LeftOut = append(o.LeftOut, what)
@@ -33,7 +34,9 @@ func (f *family) outline(at positions) change.Outline {
 		leaveOut(own.Generated, "generated column "+own.Name)
 		leaveOut(own.Domain, "domain "+own.Declared+" of column "+own.Name)
 		if c, carried := sharedColumn(sharing, own.Name); carried {
-			leaveOut(!fill(&c, own, at), "default of column "+c.Name)
+			if !fill(&c, own, at) {
+				defaults = append(defaults, "default of column "+c.Name)
+			}
 			o.Columns = append(o.Columns, c)
 		}
 	}
@@ -63,6 +66,7 @@ func (f *family) outline(at positions) change.Outline {
 	leaveOut(!root.isLeaf(), "partitions, with their own indexes and constraints")
 	leaveOut(root.Comment != "" || slices.ContainsFunc(root.Columns, func(c column) bool { return c.Comment != "" }), "comments")
 	slices.Sort(o.LeftOut)
+	o.LeftOut = append(o.LeftOut, defaults...)
 	for _, t := range tables {
 		indexKey(&o, t)
 	}

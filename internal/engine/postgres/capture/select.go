@@ -99,13 +99,14 @@ func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late 
 	if err := s.describeUndescribed(ctx); err != nil {
 		return nil, err
 	}
-	if s.state.Name == "" || s.state.Provisional || selection.String() != s.state.Selection.String() {
+	changed := s.state.Name == "" || s.state.Provisional || selection.String() != s.state.Selection.String()
+	if changed {
 		if late, err = s.reselect(ctx, selection); err != nil {
 			return nil, s.explain(err)
 		}
 	}
 	if s.state.Following == byTriggers {
-		err = s.installTriggers(ctx)
+		err = s.installTriggers(ctx, changed)
 	}
 	return late, err
 }
@@ -132,7 +133,7 @@ func (s *Source) reselect(ctx context.Context, selection mapping.Selection) ([]c
 	if err != nil {
 		return nil, err
 	}
-	s.state.Selection, s.state.Provisional, s.reselected = selection, false, true
+	s.state.Selection, s.state.Provisional = selection, false
 	s.state.adopt(kept, fresh, survey.state.Described)
 	late, err := s.capture(ctx, fresh, s.state.Following != byTriggers) // which narrow the publication themselves
 	if err != nil || s.state.Following == notFollowing || len(late) == 0 {

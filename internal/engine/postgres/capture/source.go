@@ -37,10 +37,10 @@ type Source struct {
 	landmark atomic.Uint64         // state.Landmark, as Stream moves it
 	drift    atomic.Pointer[error] // found by Inspect, and reported by Stream
 
-	// announced is the Gap for which every table has been described, and reselected asks for that without one.
-	announced  lsn
-	reselected bool
-	stamps     map[pgdb.OID]string // of the tables that were last seen to be as described
+	// announced is the Gap for which every table has been described.
+	announced    lsn
+	warnedOfLock bool
+	stamps       map[pgdb.OID]string // of the tables that were last seen to be as described
 
 	// mu guards what Stream shares with other methods: these, and all in state that can change beside it.
 	mu        sync.Mutex

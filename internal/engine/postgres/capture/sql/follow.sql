@@ -24,7 +24,7 @@ BEGIN
       END IF;
       -- A semicolon ends the statement only if nothing before it can have quoted it.
       v_message := jsonb_build_object('rewrite', jsonb_build_object('table', pg_event_trigger_table_rewrite_oid()::int8,
-        'reason', pg_event_trigger_table_rewrite_reason(), 'using', coalesce(v_wording ~* '\mtype\M[^;]*((--|/\*|["''$]).*)?\musing\M', true)));
+        'reason', pg_event_trigger_table_rewrite_reason(), 'using', coalesce(v_wording !~* '\mtype\M' OR v_wording ~* '\mtype\M[^;]*((--|/\*|["''$]).*)?\musing\M', true)));
       EXIT noting;
     ELSIF TG_EVENT = 'sql_drop' THEN
       SELECT jsonb_build_object('dropped', jsonb_agg(jsonb_build_object('oid', objid::int8, 'schema', schema_name, 'name', object_name))) INTO v_message
@@ -37,7 +37,7 @@ BEGIN
           WHERE v_message IS NOT NULL AND prpubid = v_publication AND relreplident = 'i' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisreplident));
       v_classes := array_fill('pg_class'::regclass::oid, ARRAY[cardinality(v_objects)]);
     ELSE
-      SELECT array_agg(classid), array_agg(objid), bool_or(TG_TAG = 'COMMENT' AND classid = 'pg_proc'::regclass AND objid = to_regproc({function_name})) IS TRUE
+      SELECT array_agg(classid), array_agg(objid), bool_or(TG_TAG = 'COMMENT' AND classid = 'pg_proc'::regclass AND objid = to_regprocedure({function_name})) IS TRUE
         INTO v_classes, v_objects, v_whole FROM pg_event_trigger_ddl_commands()
         WHERE objid IS NOT NULL AND schema_name IS DISTINCT FROM 'pg_temp' AND (classid <> 'pg_namespace'::regclass OR TG_TAG = 'ALTER SCHEMA');
     END IF;
@@ -78,8 +78,8 @@ BEGIN
     FOR v_table IN
       SELECT c.oid, c.oid::regclass::text AS name, c.relreplident AS identity, c.oid = ANY (v_held) AS held, a.carried, a.virtual, k.primary_key, k.named_key,
         EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = v_publication AND prrelid = c.oid) AS published,
-        EXISTS (SELECT FROM pg_publication p WHERE p.oid <> v_publication AND (puballtables
-          OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) t WHERE t.relid IN (c.oid, r.oid)))) AS shared,
+        CASE WHEN c.oid = ANY (v_held) THEN EXISTS (SELECT FROM pg_publication p WHERE p.oid <> v_publication AND (puballtables
+          OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) t WHERE t.relid IN (c.oid, r.oid)))) ELSE true END AS shared,
         (SELECT former FROM {identities} WHERE relid = c.oid AND c.relreplident = 'f') AS former,
         c.relpersistence = 'p' AND {replicable} AND {selected} AS selected
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
