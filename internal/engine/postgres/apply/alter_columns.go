@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
@@ -27,7 +28,7 @@ func (a *alterer) defineColumns(ctx context.Context) error {
 		case changed >= 0:
 			a.changeColumn(a.ChangedColumns[changed], held, slices.Contains(identities, c.Name))
 		case held != nil:
-			a.collateNewKey(c, held)
+			a.collateKey(c, held)
 		}
 		if err != nil {
 			return err
@@ -97,7 +98,7 @@ func (a *alterer) changeColumn(c change.ColumnChange, held *pgdb.Column, isIdent
 	}
 	switch {
 	case !retypes:
-		a.collateNewKey(c.To, held)
+		a.collateKey(c.To, held)
 	case c.To.Type.Kind != change.Enum && (change.Widens(c.From.Column, c.To.Column) || !a.stale): // the server refuses a value that does not fit
 		a.alter("ALTER %s TYPE %s", name, a.draft.columnType(a.After, c.To))
 	default:
@@ -131,13 +132,18 @@ func (a *alterer) needsNewType(c change.ColumnChange, held *pgdb.Column) bool {
 	return err != nil || fitting.Narrower || own.Type.Array || own.Type.Kind == change.Other || !change.Widens(c.From.Column, c.To.Column)
 }
 
-// collateNewKey makes a column that has joined a key compare as the source's does.
-func (a *alterer) collateNewKey(c change.OutlineColumn, held *pgdb.Column) {
-	if a.draft.keepsType(c.Column) || !identifies(a.After, c.Name) || identifies(a.Before, a.formerName(c.Name)) || held.Collation != "" || held.Builtin != "text" && held.Builtin != "varchar" {
+// collateKey makes a column compare as the source's does when it joins a key, and takes that back when it leaves the last.
+func (a *alterer) collateKey(c change.OutlineColumn, held *pgdb.Column) {
+	joins := identifies(a.After, c.Name)
+	if a.draft.keepsType(c.Column) || joins == identifies(a.Before, a.formerName(c.Name)) || held.Builtin != "text" && held.Builtin != "varchar" {
 		return
 	}
-	if collation := a.draft.collate(c.Column); collation != "" {
-		a.alter("ALTER %s TYPE %s%s", pgdb.Ident(c.Name), held.Declared, collation)
+	if !joins && strings.HasPrefix(held.Collation, collationPrefix+"_") {
+		a.alter("ALTER %s TYPE %s", pgdb.Ident(c.Name), held.Declared)
+	} else if joins && held.Collation == "" {
+		if collation := a.draft.collate(c.Column); collation != "" {
+			a.alter("ALTER %s TYPE %s%s", pgdb.Ident(c.Name), held.Declared, collation)
+		}
 	}
 }
 
