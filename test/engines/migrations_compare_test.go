@@ -99,7 +99,7 @@ func (p *pair) requireAccount(script []migration) {
 	for _, m := range script {
 		excused = append(excused, m.reloads...)
 		for _, text := range m.logs {
-			if !strings.Contains(statements.String(), text) {
+			if !regexp.MustCompile(text).MatchString(statements.String()) {
 				p.t.Errorf("ggserr.log has no statement with %q, for the migration %q", text, m.name)
 			}
 		}

@@ -20,7 +20,7 @@ import (
 //	-- write NAME: SQL   what the application does from then on. $n is a new number, and $r one from 21 to 100. A write
 //	                     that is given again, or without SQL, ends before the migration; all others run through it.
 //	-- reloads: TABLES   the tables that may be loaded again because of it
-//	-- logs: TEXT        a part of a statement that ggserr.log must then have
+//	-- logs: PATTERN     what a statement in ggserr.log must then match
 type migration struct {
 	name                      string
 	statements, reloads, logs []string

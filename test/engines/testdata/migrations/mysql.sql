@@ -70,7 +70,7 @@ COMMIT;
 
 -- migration: create an index
 CREATE INDEX orders_by_customer ON orders (customer, total);
--- logs: orders_by_customer
+-- logs: (INDEX|KEY) .*customer.*total
 
 -- migration: add a unique key without a name
 ALTER TABLE customers ADD UNIQUE (email);

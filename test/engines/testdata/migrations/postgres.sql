@@ -67,7 +67,7 @@ COMMIT;
 
 -- migration: create an index
 CREATE INDEX orders_by_customer ON orders (customer, total);
--- logs: orders_by_customer
+-- logs: (INDEX|KEY) .*customer.*total
 
 -- migration: create a unique index concurrently
 CREATE UNIQUE INDEX CONCURRENTLY customers_by_email ON customers (email);
