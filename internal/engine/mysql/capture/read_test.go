@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"strait/internal/change"
-	"strait/internal/retry"
+	"strait/internal/extract"
 )
 
 func TestLoadedValuesEqualLoggedOnes(t *testing.T) {
@@ -86,7 +86,7 @@ func TestALaneHoldsNoTableBeforeOrAfterItsWork(t *testing.T) {
 	}
 	s.check(read(0))
 	s.exec("SET lock_wait_timeout = 30; TRUNCATE a; TRUNCATE b")
-	if err := read(1); !retry.IsTransient(err) {
+	if err := read(1); !errors.Is(err, extract.ErrRedefined) {
 		t.Errorf("reading a table that was truncated after the snapshot gave %v", err)
 	}
 }

@@ -97,7 +97,7 @@ func TestBlueprintWhileAWriterWaitsForTheLoad(t *testing.T) {
 
 // lockedSnapshot makes one attempt at a snapshot under a lock, as if there had been no lull.
 func (s *site) lockedSnapshot(source *Source) (*snapshot, error) {
-	v := &snapshot{source: source}
+	v := &snapshot{source: source, guard: must(source.guardTables(s.Context(), nil))}
 	s.Cleanup(v.Close)
 	for range source.state.Tables {
 		v.views = append(v.views, must(source.openReader(s.Context(), time.Minute)))
