@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,11 @@ func (s *site) stream(source *Source, from change.CSN) func() []change.Record {
 	ctx, cancel := context.WithCancel(s.Context())
 	sink, ended := &relay{recorder: recorder{spools: spool.In(s.TempDir())}, batches: make(chan []change.Record, 1)}, make(chan error, 1)
 	go func() { ended <- source.Stream(ctx, from, "", sink); close(ended) }()
-	s.Cleanup(func() { cancel(); <-ended })
+	s.Cleanup(func() {
+		if cancel(); !errors.Is(cmp.Or(<-ended, context.Canceled), context.Canceled) {
+			s.Error("the stream failed")
+		}
+	})
 	return func() []change.Record {
 		s.Helper()
 		s.check(source.Inspect(ctx))
@@ -217,6 +222,13 @@ func TestWhatCannotBeFollowedStopsCapture(t *testing.T) {
 		_, err := s.tryCapture(source, from)
 		s.wants(err, want)
 	}
+}
+
+func TestADropThatFailsPartWayIsFollowed(t *testing.T) {
+	s := newSite(t, "CREATE TABLE t (id INT); CREATE TABLE u (id INT)")
+	source, from := s.follow()
+	s.wants(s.session("DROP TABLE t, absent"), "Unknown table")
+	s.wantsStory(s.stream(source, from)(), s.on("DROP TABLE t", ""))
 }
 
 type signedSink struct {

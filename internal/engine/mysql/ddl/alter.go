@@ -134,11 +134,12 @@ func (e *edit) column(was string, skip bool) {
 	if s.was, s.first = was, e.accept("FIRST"); e.accept("AFTER") {
 		s.after = e.name()
 	}
-	if skip && adds.indexes != nil {
+	switch {
+	case skip && adds.indexes != nil:
 		e.fail("a column that is passed over has a key")
-	} else if len(e.specs) >= mostColumns {
+	case len(e.specs) >= mostColumns:
 		e.fail("it has more than %d columns", mostColumns)
-	} else if !skip {
+	case !skip:
 		e.specs = append(e.specs, s)
 	}
 }

@@ -145,7 +145,8 @@ func (p *parser) until(choices ...string) []statement.Token {
 		t := p.rest[size]
 		if depth == 0 && (t.Is(")") || t.Is(choices...)) {
 			break
-		} else if t.Is("(") {
+		}
+		if t.Is("(") {
 			depth++
 		} else if t.Is(")") {
 			depth--
