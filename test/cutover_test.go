@@ -94,6 +94,9 @@ func TestCutoverRefusesUntilAllIsWell(t *testing.T) {
 
 // The page is the script. A command with the comment "keeps running" is left in the background.
 func TestMigrationGuide(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the other tests of cutovers run the same statements")
+	}
 	t.Parallel()
 	page, err := os.ReadFile("../docs/migration.md")
 	must(t, err)

@@ -49,7 +49,7 @@ type comparison struct {
 	Route
 	source, target Inventory
 	sameEngine     bool
-	// has holds the target's objects by key, and met the keys that the source has too.
+	// has holds the target's objects by key, and met the keys, and the names alone, that the source has too.
 	has map[ID][]Object
 	met map[ID]bool
 	// places are the target's tables for each of the source's. One that it lacks has none.
@@ -125,7 +125,7 @@ func (c *comparison) place(o Object) (names []change.TableName) {
 		// The root takes the rows of a partition that the target does not have.
 		candidates := []change.TableName{c.spell(t.Name), c.spell(t.Family())}
 		if i := slices.IndexFunc(candidates, func(n change.TableName) bool { return c.has[c.key(ID{Kind: Table, Name: n})] != nil }); i >= 0 {
-			names = append(names, candidates[i])
+			names, c.met[c.key(ID{Name: candidates[i]})] = append(names, candidates[i]), true
 		} else {
 			c.lack(o, Missing, "")
 		}
@@ -144,7 +144,7 @@ func (c *comparison) compare(o Object) {
 	}
 	for _, name := range names {
 		key := c.key(ID{o.Kind, name, o.Part})
-		if c.met[key] = true; o.Implied {
+		if c.met[key], c.met[ID{Name: key.Name}] = true, true; o.Implied {
 			continue
 		}
 		h, held := c.held[o.ID]
@@ -183,22 +183,17 @@ func (c *comparison) compareSequence(o, t Object) {
 		c.lack(o, Unreadable, "on the source")
 	case t.Off:
 		c.lack(o, Unreadable, "on the target")
-	case o.Next == nil || t.Next == nil || o.Descends != t.Descends: // their numbers do not meet
-	case !o.Descends && t.Next.Cmp(o.Next) < 0 || o.Descends && t.Next.Cmp(o.Next) > 0:
+	case (o.Step < 0) != (t.Step < 0):
+		c.lack(o, Differs, "")
+	case t.Next.Cmp(change.Series{Next: o.Next, Step: o.Step}.Last()) != cmp.Compare(o.Step, 0):
 		c.lack(o, Behind, fmt.Sprintf("at %v, and the source's at %v", t.Next, o.Next))
 	}
 }
 
-// extras looks only at the replicated tables, as a target may well have others.
+// extras looks only at the source's tables, views and routines, as a target may well have others.
 func (c *comparison) extras() (names []string) {
-	replicated := map[ID]bool{}
-	for _, places := range c.places {
-		for _, name := range places {
-			replicated[c.key(ID{Name: name})] = true
-		}
-	}
 	for _, t := range c.target.Objects {
-		if slices.Contains([]Kind{Trigger, Rule, Policy, Grant}, t.Kind) && !t.Implied && !t.Off && !c.met[c.key(t.ID)] && replicated[c.key(ID{Name: t.Name})] {
+		if slices.Contains([]Kind{Trigger, Rule, Policy, Grant}, t.Kind) && !t.Implied && !t.Off && !c.met[c.key(t.ID)] && c.met[c.key(ID{Name: t.Name})] {
 			names = append(names, string(t.Kind)+" "+t.String())
 		}
 	}

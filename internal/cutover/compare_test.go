@@ -20,8 +20,8 @@ func TestCompare(t *testing.T) {
 		}
 		return []Object{o}
 	}
-	counter := func(table change.TableName, next int64, descends bool) []Object {
-		return part(Sequence, table, "id", func(o *Object) { o.Next, o.Descends = big.NewInt(next), descends })
+	counter := func(table change.TableName, next, step int64) []Object {
+		return part(Sequence, table, "id", func(o *Object) { o.Next, o.Step = big.NewInt(next), step })
 	}
 	printed := func(text string) func(*Object) { return func(o *Object) { o.Printed = text } }
 	off := func(o *Object) { o.Off = true }
@@ -46,10 +46,11 @@ func TestCompare(t *testing.T) {
 		"a held trigger":                   {source: part(Trigger, here, "x", nil), target: part(Trigger, there, "x", off), held: []Held{{ID: ID{Trigger, here, "x"}}}},
 		"a held trigger that is gone":      {source: part(Trigger, here, "x", nil), held: []Held{{ID: ID{Trigger, here, "x"}}}, want: "trigger x on a.t missing"},
 		"a trigger of the target's":        {target: part(Trigger, there, "x", nil), want: "extra trigger x on b.t"},
-		"a counter that is level":          {source: counter(here, 5, false), target: counter(there, 5, false)},
-		"a counter that is behind":         {source: counter(here, 5, false), target: counter(there, 4, false), want: "sequence a.t.id behind"},
-		"a descending one that is ahead":   {source: counter(here, -4, true), target: counter(there, -5, true)},
-		"a descending one that is behind":  {source: counter(here, -5, true), target: counter(there, -4, true), want: "sequence a.t.id behind"},
+		"a counter that is level":          {source: counter(here, 5, 1), target: counter(there, 5, 1)},
+		"a counter that is behind":         {source: counter(here, 5, 1), target: counter(there, 4, 1), want: "sequence a.t.id behind"},
+		"a descending one that is ahead":   {source: counter(here, -4, -1), target: counter(there, -5, -1)},
+		"a descending one that is behind":  {source: counter(here, -5, -1), target: counter(there, -4, -1), want: "sequence a.t.id behind"},
+		"one that is past the last number": {source: counter(here, 20, 10), target: counter(there, 11, 1)},
 		"a table left out hides its parts": {source: append(part(Table, leaf, "", nil), ColumnOf(leaf, "n", true)...), want: "table a.leaf not replicated"},
 		"a partition's root stands for it": {
 			source: slices.Concat(part(Table, leaf, "", func(o *Object) { o.Root = here }), IndexOn(leaf, "x", []string{"n"}, false), IndexOn(leaf, "y", []string{"m"}, false)),

@@ -92,10 +92,10 @@ type Object struct {
 	Root       change.TableName
 	Uncaptured string
 
-	// Next is the first number that a sequence cannot have given. A sequence that a column draws
-	// on is a part of its table, under the column's name. Without Next, it follows the rows.
-	Next     *big.Int
-	Descends bool
+	// Next is the number that a sequence will give, Step beyond its last. A sequence that a column
+	// draws on is a part of its table, under the column's name.
+	Next *big.Int
+	Step int64
 }
 
 // Family returns the name of a partition's root, or else the table's own.

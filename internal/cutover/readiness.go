@@ -10,7 +10,7 @@ import (
 // Readiness is how a target stands to its source. Its JSON form is part of "strait cutover --json".
 type Readiness struct {
 	Lacks []Lack `json:"lacking,omitempty"`
-	// Extras are on replicated tables of the target, and not on the source's.
+	// Extras are triggers, grants and the like that only the target has.
 	Extras []string `json:"only_on_target,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 	// WayBack is nil if it was not checked.

@@ -23,14 +23,16 @@ func Activity(ctx context.Context, conn *mydb.Conn, others []string) (a cutover.
 		ID         uint64
 		User, Host string
 		Database   sql.NullString
-	}](ctx, conn, `SELECT ID, USER, HOST, DB FROM information_schema.PROCESSLIST WHERE ID <> CONNECTION_ID() AND COMMAND NOT LIKE 'Binlog%' ORDER BY ID`)
+		Lingers    bool
+	}](ctx, conn, `SELECT ID, USER, HOST, DB, COMMAND = 'Sleep' OR TIME > 1 FROM information_schema.PROCESSLIST
+		WHERE ID <> CONNECTION_ID() AND COMMAND NOT LIKE 'Binlog%' ORDER BY ID`)
 	if err != nil {
 		return a, err
 	}
 	for _, c := range clients {
 		who := fmt.Sprintf("connection %d (user %s, from %s)", c.ID, c.User, c.Host)
 		switch here := slices.Contains(withDefault(conn, others), c.Database.String); {
-		case slices.Contains(writing, c.ID) && (here || !c.Database.Valid):
+		case slices.Contains(writing, c.ID) && (here || !c.Database.Valid && c.Lingers): // a brief statement with none is mostly an administrator's
 			a.Writers = append(a.Writers, who)
 		case here:
 			a.Others = append(a.Others, who)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,8 +94,8 @@ func (t *taker) tables(ctx context.Context) error {
 }
 
 func (t *taker) sequence(ctx context.Context, name change.TableName) error {
-	now, err := mydb.Row[struct{ Next, Step int64 }](ctx, t.conn, "SELECT next_not_cached_value, increment FROM "+mydb.Qualified(name))
-	o := cutover.Object{ID: cutover.ID{Kind: cutover.Sequence, Name: name}, Next: big.NewInt(now.Next), Descends: now.Step < 0}
+	now, err := mydb.ReadSequence(ctx, t.conn, name)
+	o := cutover.Object{ID: cutover.ID{Kind: cutover.Sequence, Name: name}, Next: now.Next, Step: now.Step}
 	if o.Off = mydb.IsDenied(err); o.Off {
 		err = nil
 	}
@@ -125,9 +124,9 @@ func (t *taker) table(ctx context.Context, table mydb.Table) error {
 		if c.OnUpdate {
 			t.add(part(cutover.Default, c.Name+" ON UPDATE"))
 		}
-		if next, known := new(big.Int).SetString(table.NextValue, 10); c.AutoIncrement && known {
+		if next := mydb.Digits(table.NextValue); c.AutoIncrement && next != nil {
 			o = part(cutover.Sequence, c.Name)
-			o.Next = next
+			o.Next, o.Step = next, 1
 			t.add(o)
 		}
 	}

@@ -19,7 +19,8 @@ func TestParseKeepsStatementsWhole(t *testing.T) {
 	if err != nil || len(entries) != 1 || entries[0].heading != (heading{"FUNCTION", "s", "x"}) || !slices.Equal(entries[0].statements, statements) {
 		t.Errorf("got %q, %v", entries, err)
 	}
-	if _, err := parse(script[:strings.Index(script, "a; $$")]); err == nil {
+	beginning, _, _ := strings.Cut(script, "a; $$")
+	if _, err := parse(beginning); err == nil {
 		t.Error("a script that was cut short passed")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -23,10 +24,6 @@ type entry struct {
 	NotNull, Unique bool
 	// Columns are a foreign key's, or those of an index that has whole columns and all rows.
 	Columns []string
-	// Sequence is quoted. Last is nil until a number is drawn, also after one has been set.
-	Sequence    string
-	Start, Last *big.Int
-	MaySelect   bool
 }
 
 // Take reads the catalog, and the sequences.
@@ -37,6 +34,9 @@ func Take(ctx context.Context, conn *pgx.Conn) (cutover.Inventory, error) {
 	}
 	inventory := cutover.Inventory{Database: facts.Database(), Release: strconv.Itoa(facts.Major)}
 	rows, err := pgdb.Rows[struct{ Entry entry }](ctx, conn, objectsSQL, pgdb.OwnSchema, pgdb.OwnComment)
+	if err != nil {
+		return inventory, err
+	}
 	for _, row := range rows {
 		e, objects := row.Entry, []cutover.Object{row.Entry.Object}
 		switch {
@@ -46,34 +46,45 @@ func Take(ctx context.Context, conn *pgx.Conn) (cutover.Inventory, error) {
 			objects = cutover.IndexOn(e.Name, e.Part, e.Columns, e.Unique)
 		case e.Kind == cutover.Constraint && e.Columns != nil:
 			objects[0] = cutover.ForeignKeyOn(e.Name, e.Part, e.Columns)
-		case e.Kind == cutover.Sequence && !e.Off:
-			if objects[0].Next, err = e.next(ctx, conn); err != nil {
-				return inventory, fmt.Errorf("read sequence %s: %w", e.Sequence, err)
-			}
 		}
 		objects[len(objects)-1].Printed = e.Printed
 		inventory.Objects = append(inventory.Objects, objects...)
 	}
+	counters, err := sequences(ctx, conn)
+	inventory.Objects = append(inventory.Objects, counters...)
 	return inventory, err
 }
 
-func (e entry) next(ctx context.Context, conn *pgx.Conn) (*big.Int, error) {
-	if e.Last == nil && !e.MaySelect {
-		return e.Start, nil
+func sequences(ctx context.Context, conn *pgx.Conn) (objects []cutover.Object, _ error) {
+	all, err := pgdb.Sequences(ctx, conn)
+	if err != nil {
+		return nil, err
 	}
-	if e.Last == nil {
-		now, err := pgdb.Row[struct {
-			Value int64
-			Drawn bool
-		}](ctx, conn, `SELECT last_value, is_called FROM `+e.Sequence)
-		if e.Last = big.NewInt(now.Value); err != nil || !now.Drawn {
-			return e.Last, err
+	all = slices.DeleteFunc(all, func(s pgdb.Sequence) bool { return s.Extension || s.Schema == pgdb.OwnSchema })
+	var readable []*pgdb.Sequence
+	for i, s := range all {
+		if s.InSight && s.Readable {
+			readable = append(readable, &all[i])
 		}
 	}
-	if e.Descends {
-		return e.Last.Sub(e.Last, big.NewInt(1)), nil
+	next := map[pgdb.OID]*big.Int{}
+	for some := range slices.Chunk(readable, pgdb.SequencesAtOnce) {
+		if err := pgdb.ReadNext(ctx, conn, "BEGIN", "COMMIT", some, next); err != nil {
+			return nil, fmt.Errorf("read the sequences: %w", err)
+		}
 	}
-	return e.Last.Add(e.Last, big.NewInt(1)), nil
+	for _, s := range all {
+		o := cutover.Object{ID: cutover.ID{Kind: cutover.Sequence, Name: s.TableName()}, Next: next[s.OID], Step: s.Step, Off: next[s.OID] == nil}
+		users := slices.DeleteFunc(s.Users, func(u pgdb.SequenceUser) bool { return u.Name == "" || u.In().Partition != nil })
+		if len(users) == 0 {
+			objects = append(objects, o)
+		}
+		for _, u := range users {
+			o.Name, o.Part, o.Label = u.Table, u.Name, s.Name
+			objects = append(objects, o)
+		}
+	}
+	return objects, nil
 }
 
 // Activity uses only what every user may see of the others. A transaction has an ID once it has written.

@@ -1,4 +1,4 @@
--- What a database has, less Strait's own objects and those of extensions.
+-- What a database has, less its sequences, Strait's own objects and those of extensions.
 -- $1 is Strait's schema, and $2 how the comments on its tables begin.
 WITH space AS (
   SELECT oid, nspname::text, nspacl, nspowner FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', $1)
@@ -14,12 +14,6 @@ WITH space AS (
 ), proc AS (
   SELECT p.*, nspname, '(' || oidvectortypes(proargtypes) || ')' AS arguments FROM pg_proc p JOIN space n ON n.oid = pronamespace
   WHERE ('pg_proc'::regclass, p.oid) NOT IN (TABLE bundled)
-), draw AS (
-  SELECT nspname, relname, attname, refobjid AS sequence FROM col
-    JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = attrdef AND refclassid = 'pg_class'::regclass JOIN pg_sequence ON seqrelid = refobjid WHERE own
-  UNION SELECT nspname, relname, attname, objid FROM col
-    JOIN pg_depend ON classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'
-    JOIN pg_sequence ON seqrelid = objid WHERE own
 ), acl(schema, name, detail, owner, items, native) AS (
   SELECT nspname, relname::text, '', relowner, coalesce(relacl, acldefault('r', relowner)), relkind = 'S' FROM rel
   UNION ALL SELECT nspname, relname, ' for column ' || attname, relowner, attacl, false FROM col WHERE attacl IS NOT NULL
@@ -45,12 +39,6 @@ WITH space AS (
       'Columns', (SELECT jsonb_agg(attname ORDER BY n) FROM unnest(conkey) WITH ORDINALITY u(number, n) JOIN pg_attribute ON attrelid = conrelid AND attnum = number
         WHERE contype = 'f'))
     FROM rel JOIN pg_constraint k ON conrelid = rel.oid AND contype IN ('c', 'f') AND conparentid = 0 AND coninhcount = 0
-  UNION ALL SELECT 'sequence', coalesce(d.nspname, rel.nspname), coalesce(d.relname, rel.relname), coalesce(attname, ''), jsonb_build_object(
-      'Label', CASE WHEN attname IS NOT NULL THEN rel.relname END, 'Descends', seqincrement < 0, 'Sequence', rel.oid::regclass::text,
-      'MaySelect', has_schema_privilege(relnamespace, 'USAGE') AND has_sequence_privilege(seqrelid, 'SELECT'), 'Start', seqstart,
-      'Off', NOT has_sequence_privilege(seqrelid, 'SELECT, USAGE'),
-      'Last', CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END)
-    FROM rel JOIN pg_sequence ON seqrelid = rel.oid LEFT JOIN draw d ON sequence = rel.oid
   UNION ALL SELECT CASE relkind WHEN 'v' THEN 'view' ELSE 'materialized view' END, nspname, relname, '',
       jsonb_build_object('Printed', md5(pg_get_viewdef(oid)), 'Off', NOT relispopulated)
     FROM rel WHERE relkind IN ('v', 'm')
