@@ -111,8 +111,8 @@ func (c *column) oneSpelling() bool {
 func (c *column) selection() string {
 	text := c.quoted
 	switch kind := c.Type.Kind; {
-	case kind == change.Float:
-		text = "CAST(" + text + " AS DOUBLE)"
+	case kind == change.Float: // MySQL drops digits in casting it to text
+		return "CAST(" + text + " AS DOUBLE)"
 	case kind == change.Bits:
 		text = "RIGHT(LPAD(BIN(" + text + " + 0), 64, '0'), " + itoa(c.Type.Size) + ")"
 	case kind == change.Enum:
