@@ -24,9 +24,10 @@ func (t *Target) Attend(_ context.Context, claim replicat.Claim) error {
 }
 
 // OpenView sets the isolation level, as under any other WITH CONSISTENT SNAPSHOT is ignored.
+// It is not READ ONLY, since MySQL shows some labels only through a temporary table.
 func (t *Target) OpenView(ctx context.Context) error {
 	return t.run(ctx, "ROLLBACK", "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-		"START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT unlocked")
+		"START TRANSACTION WITH CONSISTENT SNAPSHOT", "SAVEPOINT unlocked")
 }
 
 func (t *Target) Storage(ctx context.Context, given *change.Table, copied []bool) (s adapt.Storage, err error) {
