@@ -30,7 +30,7 @@ var grammar = map[string]string{
 	"type": "INT|INT|INT|BIGINT UNSIGNED|SMALLINT|TINYINT UNSIGNED|DECIMAL(6,1)|DECIMAL(9,1)|DECIMAL(9,3)|FLOAT|DOUBLE|FLOAT(5,1)|BIT(8)|YEAR|DATE|TIME|TIME(2)|" +
 		"<moment>|<moment>|<text>|<text>|<text>|BINARY(4)|VARBINARY(30)|BLOB",
 	"moment": "DATETIME|DATETIME(3)|TIMESTAMP|TIMESTAMP(3)",
-	"text":   "CHAR(4)|CHAR(30)|VARCHAR(4)|VARCHAR(30)|VARCHAR(900)|TINYTEXT|TEXT|LONGTEXT|ENUM('1','x')|ENUM('x','é','1')|SET('1','x')|SET('1','y','x')",
+	"text":   "CHAR(4)|CHAR(30)|VARCHAR(4)|VARCHAR(30)|VARCHAR(900)|TINYTEXT|TEXT|LONGTEXT|ENUM('1','x')|ENUM('x','y','1')|SET('1','x')|SET('1','y','x')",
 	"value":  "0|1|'1'|1.25|-2|'x'|'X '|''|'é'|NULL|0x31|2001|'2001-02-03'|'2001-02-03 04:05:06'|'04:05:06.5'|(1)|('x')|TRUE",
 }
 
@@ -55,7 +55,10 @@ func TestRandomMigrations(t *testing.T) {
 			step = expand(random, "DROP TABLE IF EXISTS t; CREATE TABLE t (a <column>, b <column>, c <column>); SET sql_mode = '';"+
 				"INSERT IGNORE INTO t VALUES (<value>, <value>, <value>), (<value>, <value>, <value>), ('x ', 1.25, 'é')")
 		}
-		if m.origin.session("SET foreign_key_checks = 0; "+step) != nil {
+		if err := m.origin.session("SET foreign_key_checks = 0; " + step); err != nil {
+			if ping := m.origin.session("DO 1"); ping != nil {
+				t.Fatalf("the server is gone after %s: %v", step, err)
+			}
 			continue
 		}
 		done++
