@@ -22,13 +22,18 @@ type surveyor struct {
 }
 
 // chooseTables defines the selected tables that can be captured, and reports on the others.
-// It also returns all that is selected, as the catalog lists it.
-func (s surveyor) chooseTables(ctx context.Context, selection mapping.Selection) (fit []*table, live []mydb.Table, _ error) {
+// It also returns all that is selected, as the catalog lists it. A pattern may instead match a
+// captured table, whose rename or drop the stream may have yet to show.
+func (s surveyor) chooseTables(ctx context.Context, selection mapping.Selection, captured ...*table) (fit []*table, live []mydb.Table, _ error) {
 	live, unmatched, err := matchTables(ctx, s.conn, selection)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, p := range unmatched {
+		only := mapping.Selection{Include: []mapping.Pattern{p}}
+		if slices.ContainsFunc(captured, func(t *table) bool { return selects(only, s.conn.Facts.Name, t.name()) }) {
+			continue
+		}
 		s.report.Problem("check its spelling and its database, and that the user has SELECT on it", "No table on the source matches %s.", p)
 	}
 	candidates := 0

@@ -203,10 +203,12 @@ func (s *surveyor) checkNames(survey extract.Survey) {
 	}
 }
 
-func (s *surveyor) checkPatterns(relations []relation) {
+// checkPatterns also counts the captured tables, whose rename or drop the stream may have yet to show.
+func (s *surveyor) checkPatterns(relations []relation, captured ...*table) {
 	for _, p := range s.state.Selection.Include {
 		only := mapping.Selection{Include: []mapping.Pattern{p}}
-		if !slices.ContainsFunc(relations, func(r relation) bool { return r.selectedBy(only) }) {
+		if !slices.ContainsFunc(relations, func(r relation) bool { return r.selectedBy(only) }) &&
+			!slices.ContainsFunc(captured, func(t *table) bool { return only.Has(defaultSchema, t.Definition.Name, t.Definition.Family()) }) {
 			s.report.Problem("check its spelling and its schema", "No table on the source matches %s.", p)
 		}
 	}
