@@ -16,7 +16,7 @@ const (
 		WHERE table_schema = database() AND table_name NOT LIKE 'strait%'`
 	sqliteDefinitions = `WITH t AS (SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'strait%')
 		SELECT concat_ws(' ', t.name, 'column', cid, c.name, type, "notnull", dflt_value, pk) FROM t, pragma_table_info(t.name) c UNION ALL
-		SELECT concat_ws(' ', t.name, 'index', iif(origin = 'c', i.name, origin), "unique", seqno, c.name, coll) FROM t, pragma_index_list(t.name) i, pragma_index_xinfo(i.name) c WHERE key UNION ALL
+		SELECT concat_ws(' ', t.name, 'index', iif(origin = 'c', substr(i.name, instr(i.name, ':')), origin), "unique", seqno, c.name, coll) FROM t, pragma_index_list(t.name) i, pragma_index_xinfo(i.name) c WHERE key UNION ALL
 		SELECT concat_ws(' ', t.name, 'foreign key', seq, "from", "table", "to", on_update, on_delete) FROM t, pragma_foreign_key_list(t.name)`
 )
 
