@@ -78,7 +78,7 @@ var migrations = []migration{
 		ALTER DOMAIN small DROP CONSTRAINT small_check; INSERT INTO d VALUES (9, 'a'); ALTER TABLE d DROP e; DROP TYPE e; CREATE TYPE e AS ENUM ('b');
 		ALTER TABLE d ADD e e DEFAULT 'b'`},
 	{name: "virtual columns", since: 18, sql: `CREATE TABLE v (id int, twice int GENERATED ALWAYS AS (id * 2) VIRTUAL); ALTER TABLE v ADD PRIMARY KEY (id); INSERT INTO v VALUES (1);
-		ALTER TABLE v ALTER twice SET EXPRESSION AS (id + id), ADD n int; ALTER TABLE v ADD CONSTRAINT filled NOT NULL n NOT VALID; UPDATE v SET n = 1; ALTER TABLE v VALIDATE CONSTRAINT filled`},
+		ALTER TABLE v ADD n int; ALTER TABLE a ALTER twice SET EXPRESSION AS (a + a + 1); ALTER TABLE v ADD CONSTRAINT filled NOT NULL n NOT VALID; UPDATE v SET n = 1; ALTER TABLE v VALIDATE CONSTRAINT filled`},
 
 	{name: "create as", reloads: true, sql: `CREATE TABLE copied AS SELECT generate_series(1, 5) AS n; UPDATE copied SET n = 0 WHERE n = 1`},
 	{name: "volatile default", reloads: true, sql: `ALTER TABLE copied ADD r float8 NOT NULL DEFAULT random(), ADD id serial PRIMARY KEY`},
