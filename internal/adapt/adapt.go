@@ -27,6 +27,7 @@ type Target interface {
 	// Objection judges an error of the server's. It is about one row if another could have passed:
 	// not if the table, the user or the server is at fault. The table is nil for an error of Commit.
 	Objection(err error, table *change.Table) (code mapping.ErrorCode, aboutRow bool)
+	Alterer
 	Children
 	Counters
 	Loads

@@ -25,9 +25,6 @@ func (b *bridge) alter(ctx context.Context, r *change.Record) error {
 	if len(b.placed(a.Table, a))+len(b.placed(a.Name(), a)) == 0 {
 		return nil
 	}
-	if b.alterer == nil {
-		return fmt.Errorf("%s: a %s target cannot follow schema changes", a, b.target.Engine)
-	}
 	switch {
 	case !a.Defines():
 	case a.Excluded:
@@ -85,7 +82,7 @@ func (b *bridge) expectReload(ctx context.Context, _ *change.Alteration, at *cha
 	if exists, err := b.exists(ctx, at); !exists {
 		return err
 	}
-	return b.alterer.ExpectReload(ctx, at.Family())
+	return b.inner.ExpectReload(ctx, at.Family())
 }
 
 // createWhole creates a table whose rows will come as changes, unless it is stale.
@@ -123,7 +120,7 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 		b.Log.Info(event.DDL, "%s: the target has table %s already, and keeps its definition.", a, at.Family())
 	}
 	if !holdsRows || !s.any() && !a.Stale {
-		err := b.alterer.Complete(ctx, at.Family())
+		err := b.inner.Complete(ctx, at.Family())
 		if _, occupied := errors.AsType[*MismatchError](err); err != nil && (!occupied || !s.any()) { // another group may have been quicker
 			return err
 		}
@@ -146,7 +143,7 @@ func (b *bridge) drop(ctx context.Context, a *change.Alteration, at *change.Tabl
 		b.Log.Warn(event.DDL, "%s: kept target table %s and its rows, as %s. Drop it yourself once it is of no more use.", a, at.Family(), s)
 		return nil
 	}
-	return b.alterer.DropTable(ctx, at.Family())
+	return b.inner.DropTable(ctx, at.Family())
 }
 
 // rename gives each of a table's targets the name that its rule has for the new one.
@@ -224,7 +221,7 @@ func (b *bridge) renameTarget(ctx context.Context, from, to *change.Table) error
 		return err
 	}
 	if !s.fedByOthers() {
-		err = b.alterer.RenameTable(ctx, from.Family(), to.Family())
+		err = b.inner.RenameTable(ctx, from.Family(), to.Family())
 	} else if exists, failure := b.exists(ctx, to); failure != nil {
 		err = failure
 	} else if !exists {

@@ -40,7 +40,7 @@ func (b *bridge) redefine(ctx context.Context, a *change.Alteration, at *change.
 	sameEngine := b.source.Engine == b.target.Engine
 	// What outlines cannot express, such as a new partition, suits any table that has only this source.
 	if sameEngine && len(a.Statements) > 0 && !reshapes(shape) && (!s.any() || whole.Empty() && !s.merged && !a.Stale) {
-		if done, err := b.alterer.AlterNatively(ctx, &own, at); done || err != nil {
+		if done, err := b.inner.AlterNatively(ctx, &own, at); done || err != nil {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func (b *bridge) redefine(ctx context.Context, a *change.Alteration, at *change.
 	}
 	d := own.Difference()
 	if !d.Empty() {
-		if err := b.alterer.AlterTable(ctx, &d, own.Stale); err != nil {
+		if err := b.inner.AlterTable(ctx, &d, own.Stale); err != nil {
 			return err
 		}
 	}

@@ -34,8 +34,7 @@ type Options struct {
 // bridge is the target as Replicat sees it: one that takes the source's values.
 type bridge struct {
 	replicat.Target
-	inner   Target  // the same
-	alterer Alterer // nil if the engine is none
+	inner Target // the same
 	Options
 	target change.Database
 
@@ -61,7 +60,6 @@ func Wrap(target Target, options Options) replicat.Target {
 	}
 	b.inner = withCascades(target, func(name change.TableName) []change.TableName { return b.Maps.Names(b.source.DefaultSchema, name) })
 	b.Target = b.inner
-	b.alterer, _ = target.(Alterer)
 	return b
 }
 

@@ -194,6 +194,9 @@ func (b Begin) String() string {
 
 // begin sets where capture goes on.
 func (o Operator) begin(ctx context.Context, g group.Group, c *extract.Checkpoint, begin Begin, ask bool) error {
+	if c.Side != nil {
+		return fmt.Errorf("%s has changes in its side trail, which it captured during a load. Start it first: it appends them before it reads the source's log", g)
+	}
 	last := captured(g, *c)
 	if !begin.Now {
 		registration, err := g.Registration().Load()

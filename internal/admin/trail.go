@@ -174,12 +174,17 @@ func (o Operator) DeleteTrail(g group.Group) error {
 }
 
 func releaseTrail(g group.Group, c *extract.Checkpoint) error {
+	if captured(g, *c).Serial > c.At.Serial {
+		if err := c.CatchUp(g.Home.Trail(c.Trail)); err != nil {
+			return err
+		}
+	}
 	if c.Loading() {
 		return fmt.Errorf("%s is part-way through a load into this trail. Let it finish, or delete the group", g)
 	}
 	last := captured(g, *c)
 	c.Begin, c.BeginTime = cmp.Or(c.Begin, last.CSN), max(c.BeginTime, last.Time)
-	c.Trail, c.TrailID, c.At = "", "", trail.Commit{}
+	c.Trail, c.TrailID, c.At, c.Next = "", "", trail.Commit{}, nil
 	return nil
 }
 

@@ -27,9 +27,8 @@ func (x *Extract) connect(ctx context.Context) (Source, error) {
 		return nil, fmt.Errorf("the source is database %s (%s), but this Extract captures from %s (%s). "+
 			"Connect it to that database, or add another group", found.Name, found.Identity, want.Name, want.Identity)
 	}
-	if follower, ok := source.(Follower); ok {
-		follower.FollowDDL(x.DDL && !c.Task)
-	}
+	source.FollowDDL(x.DDL && !c.Task)
+	source.Admit(c.Admitted)
 	return source, nil
 }
 
@@ -78,8 +77,8 @@ func (x *Extract) attach(ctx context.Context, source Source) error {
 	if err != nil {
 		return err
 	}
-	if follower, ok := source.(Follower); ok && c.Reload != nil {
-		if err := follower.Relearn(ctx, c.Reload.Tables); err != nil {
+	if c.Reload != nil {
+		if err := source.Relearn(ctx, c.Reload.Tables); err != nil {
 			return err
 		}
 	}
@@ -101,7 +100,7 @@ func (x *Extract) attach(ctx context.Context, source Source) error {
 		return err
 	}
 	x.Monitor.Update(func(s *control.Status) { s.Retrying = "" })
-	if err := cmp.Or(x.keepState(source), x.update(func(*Checkpoint) {})); err != nil {
+	if err := cmp.Or(x.keepState(source), x.update(func(c *Checkpoint) { c.Admitted = nil })); err != nil {
 		return err
 	}
 	return x.beginReload(families)

@@ -25,6 +25,8 @@ type Checkpoint struct {
 	// SkipBefore leaves out older transactions, until a later one has been seen.
 	SkipBefore change.Timestamp `json:"skip_before,omitempty"`
 	Roster
+	// Admitted are new families that the user has allowed the source to alter, until they are captured.
+	Admitted []change.TableName `json:"admitted,omitempty"`
 	// Reload is what an operator has asked for, until that is in the trail.
 	Reload *Reload `json:"reload,omitempty"`
 	// Side is set while the side trail holds changes that the trail lacks.

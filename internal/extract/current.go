@@ -4,9 +4,19 @@ import "strait/internal/trail"
 
 // Current returns the roster as of the trail's last commit, which a stored checkpoint may be behind.
 func (c Checkpoint) Current(t trail.Trail) (Roster, error) {
-	mark, err := t.Mark()
-	if err == nil {
-		err = c.catchUp(t, mark.Commit)
-	}
+	err := c.CatchUp(t)
 	return c.Roster, err
+}
+
+// CatchUp brings a stopped Extract's checkpoint to its trail's last commit.
+func (c *Checkpoint) CatchUp(t trail.Trail) error {
+	mark, err := t.Mark()
+	if err != nil {
+		return err
+	}
+	// One beyond the mark may yet be recovered.
+	if c.Side == nil && c.Next != nil && c.Next.Serial <= mark.Commit.Serial {
+		c.resolve(mark.Commit.Serial)
+	}
+	return c.catchUp(t, mark.Commit)
 }

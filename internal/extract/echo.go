@@ -49,8 +49,12 @@ func (s *sink) leavesOut(r *change.Record) (bool, error) {
 		if r.Op == change.OpMarker || s.leftOut {
 			return true, nil
 		}
+		alterations := s.alterations
 		err := s.Abandon()
 		s.leftOut = true
+		for i := 0; i < len(alterations) && err == nil; i++ {
+			err = s.alter(&alterations[i], 0)
+		}
 		return true, err
 	}
 	if !s.leftOut {

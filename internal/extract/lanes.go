@@ -21,15 +21,16 @@ const (
 	loadWindow = 128 << 20
 )
 
-// readLanes copies the lanes' families side by side. The whole ones follow one by
-// one, since each is a single transaction.
+// readLanes copies the lanes' families side by side. Those that keep writers waiting come before
+// them, and the whole ones after, one by one, since each is a single transaction.
 func (l *loader) readLanes(ctx context.Context, snapshot Snapshot, lanes [][]Family) error {
-	read := func(ctx context.Context, lane int, whole bool) error {
+	isWhole := func(f Family) bool { return slices.Contains(l.Whole, f.Name) }
+	read := func(ctx context.Context, lane int, due func(Family) bool) error {
 		for _, f := range lanes[lane] {
-			if slices.Contains(l.Whole, f.Name) != whole {
+			if !due(f) {
 				continue
 			}
-			switch err := l.copyFamily(ctx, snapshot, lane, f, whole); {
+			switch err := l.copyFamily(ctx, snapshot, lane, f, isWhole(f)); {
 			case errors.Is(err, ErrRedefined) && !l.task:
 				l.Log.Warn(event.Load, "The load of table %s will start again: %v.", f.Name, err)
 			case err != nil:
@@ -38,15 +39,23 @@ func (l *loader) readLanes(ctx context.Context, snapshot Snapshot, lanes [][]Fam
 		}
 		return nil
 	}
+	inTurn := func(due func(Family) bool) (err error) {
+		for lane := 0; lane < len(lanes) && err == nil; lane++ {
+			err = read(ctx, lane, due)
+		}
+		return err
+	}
+	if err := inTurn(func(f Family) bool { return f.Held }); err != nil {
+		return err
+	}
 	readers, readersCtx := errgroup.WithContext(ctx)
 	for lane := range lanes {
-		readers.Go(func() error { return read(readersCtx, lane, false) })
+		readers.Go(func() error { return read(readersCtx, lane, func(f Family) bool { return !f.Held && !isWhole(f) }) })
 	}
-	err := readers.Wait()
-	for lane := 0; lane < len(lanes) && err == nil; lane++ {
-		err = read(ctx, lane, true)
+	if err := readers.Wait(); err != nil {
+		return err
 	}
-	return err
+	return inTurn(func(f Family) bool { return !f.Held && isWhole(f) })
 }
 
 func (l *loader) copyFamily(ctx context.Context, snapshot Snapshot, lane int, f Family, whole bool) (err error) {

@@ -117,6 +117,7 @@ func (m *modelServer) connect(_ context.Context, state State) (Source, error) {
 }
 
 func (*modelSource) Close()                                            {}
+func (*modelSource) Admit([]change.TableName)                          {}
 func (*modelSource) FollowDDL(bool)                                    {}
 func (*modelSource) Database() change.Database                         { return change.Database{} }
 func (*modelSource) Inspect(context.Context) error                     { return nil }

@@ -18,11 +18,16 @@ type outlet struct {
 	// altered has the families that any record has redefined, by their names before.
 	altered map[change.TableName]bool
 
-	// These are of the open transaction.
-	open   bool
-	time   change.Timestamp
-	roster *Roster // nil while it is the checkpoint's
-	state  State
+	time change.Timestamp // of the latest record
+	opened
+}
+
+// opened is what an outlet knows of its open transaction.
+type opened struct {
+	open    bool
+	roster  *Roster // nil while it is the checkpoint's
+	state   State
+	renames [][2]change.TableName
 }
 
 func (x *Extract) newOutlet() *outlet { return &outlet{x: x, writer: x.writer} }
@@ -92,6 +97,9 @@ func (o *outlet) note(r *change.Record) (*change.Record, error) {
 		if o.altered == nil {
 			o.altered = setOf(nil)
 		}
+		if a.Name() != a.Table {
+			o.renames = append(o.renames, [2]change.TableName{a.Table, a.Rename})
+		}
 		switch o.altered[a.Table] = true; {
 		case o.isUnloaded(a.Table) && a.Create == nil:
 			a.Stale = true
@@ -136,19 +144,23 @@ func (o *outlet) commit(csn change.CSN) error {
 	if o.state != nil {
 		c.Next = &Redefinition{o.writer.Committed().Serial + 1, o.state}
 		if err := x.save(); err != nil {
+			c.Next = nil
 			return err
 		}
 	}
 	if err := o.writer.Commit(csn); err != nil {
 		return err
 	}
-	if c.resolve(o.writer.Committed().Serial) {
+	if o.state != nil && c.resolve(o.writer.Committed().Serial) {
 		x.redefinitions.Add(1)
 	}
 	if o.roster != nil {
 		c.Roster = *o.roster
 	}
-	o.open, o.roster, o.state = false, nil, nil
+	for _, names := range o.renames {
+		c.Reload = c.Reload.renamed(names[0], names[1])
+	}
+	o.opened = opened{}
 	x.interruptForLoad()
 	return nil
 }
@@ -157,6 +169,6 @@ func (o *outlet) abandon() error {
 	if o.roster != nil {
 		o.unloaded = nil
 	}
-	o.open, o.roster, o.state = false, nil, nil
+	o.opened = opened{}
 	return o.writer.Abandon()
 }

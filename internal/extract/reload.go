@@ -25,6 +25,20 @@ type Reload struct {
 	Emptied []change.TableName `json:"emptied,omitempty"`
 }
 
+// renamed lets a waiting order follow its table. There may be none.
+func (r *Reload) renamed(from, to change.TableName) *Reload {
+	if r == nil {
+		return nil
+	}
+	follow := func(names []change.TableName) []change.TableName {
+		if slices.Contains(names, from) {
+			return with(without(names, from), to)
+		}
+		return names
+	}
+	return &Reload{follow(r.Tables), follow(r.Emptied)}
+}
+
 // Order adds to what is to be loaded again.
 func (c *Checkpoint) Order(order ReloadOrder) error {
 	if c.Task {

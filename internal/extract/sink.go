@@ -25,6 +25,8 @@ type sink struct {
 	token   string // of the open transaction's marker
 	leftOut bool   // the open transaction is not to be captured
 	echo    bool   // because it is a Replicat's
+	// alterations are kept while a filter table may yet take the transaction back.
+	alterations []change.Record
 }
 
 func (x *Extract) newSink(out *outlet, shaping *shaping) *sink {
@@ -78,6 +80,9 @@ func (s *sink) alter(r *change.Record, xid change.XID) error {
 	case a.Defines() && !s.DDLRules.Takes(a, s.schema):
 		a.Excluded = true
 	}
+	if s.filterTables != nil && !s.leftOut {
+		s.alterations = append(s.alterations, *a.Record(r.Time))
+	}
 	if r, err = s.shaping.shape(a.Record(r.Time), xid); r == nil {
 		return err
 	}
@@ -113,7 +118,7 @@ func (s *sink) Redefine(state State) error {
 }
 
 func (s *sink) Commit(csn change.CSN) error {
-	s.leftOut, s.echo = false, false
+	s.leftOut, s.echo, s.alterations = false, false, nil
 	if err := s.out.commit(csn); err != nil {
 		return err
 	}
@@ -140,7 +145,7 @@ func (s *sink) vouch() {
 }
 
 func (s *sink) Abandon() error {
-	s.leftOut, s.echo = false, false
+	s.leftOut, s.echo, s.alterations = false, false, nil
 	s.tally.Reset()
 	return s.out.abandon()
 }

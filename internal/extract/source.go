@@ -19,11 +19,14 @@ type State = json.RawMessage
 // A Source is a connection to a database whose log is read. Errors that a new
 // connection may cure are marked with retry.Transient.
 type Source interface {
+	Follower
 	Sequencer
 	Database() change.Database
 	// Widen reads the definitions afresh, and captures whichever of the tables it
 	// safely can, so that their changes are kept until Select has the last word.
 	Widen(ctx context.Context, tables mapping.Selection) error
+	// Admit lets Select alter these families, if the log would not identify their rows. Remove undoes that.
+	Admit(families []change.TableName)
 	// Select captures exactly these tables from now on, or says why it cannot. It
 	// does nothing if they were selected already. It returns the tables whose
 	// earlier changes it had not been keeping.
@@ -57,7 +60,7 @@ type Source interface {
 	// Blueprint says how to create a family's tables.
 	Blueprint(ctx context.Context, family change.TableName) (change.Blueprint, error)
 	// Snapshot freezes a view of the tables, which are divided into lanes. It may
-	// put each lane into the order in which it is best read.
+	// mark some as Held.
 	Snapshot(ctx context.Context, lanes [][]Family) (Snapshot, error)
 
 	// Retention says what log the source keeps for this Extract.
@@ -114,6 +117,8 @@ type Family struct {
 	Name        change.TableName
 	Tables      []*change.Table
 	Rows, Bytes int64
+	// Held is set by Snapshot if the family's writers wait until it has been read.
+	Held bool
 }
 
 // A Snapshot shows exactly the transactions up to its CSN.

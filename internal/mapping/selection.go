@@ -46,13 +46,6 @@ func ParsePattern(text string) (Pattern, error) {
 	return p, err
 }
 
-// Exactly returns the pattern that covers one table.
-func Exactly(name change.TableName) Pattern {
-	quote := func(part string) string { return `"` + strings.ReplaceAll(part, `"`, `""`) + `"` }
-	p, _ := ParsePattern(quote(name.Schema) + "." + quote(name.Name)) // no database has names that are too long for it
-	return p
-}
-
 func hasWildcard(part string) bool {
 	return slices.ContainsFunc(patternPiece.FindAllString(part, -1), func(piece string) bool { return piece == "*" || piece == "?" })
 }

@@ -19,17 +19,19 @@ func (p *Pipeline) Run(ctx context.Context, once bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	tasks, ctx := errgroup.WithContext(ctx)
+	capturing, captureEnded := context.WithCancel(ctx)
+	defer captureEnded()
 	tasks.Go(func() error {
 		defer stop() // either group may be stopped from GGSCI
 		err := p.Extract.Run(ctx, group.RunOptions{Echo: p.Echo})
-		if err != nil {
+		if captureEnded(); err != nil {
 			p.drain(ctx)
 		}
 		return err
 	})
 	tasks.Go(func() error {
 		defer stop()
-		p.awaitReloadOrders(ctx)
+		p.awaitReloadOrders(capturing)
 		return p.Replicat.Run(ctx, group.RunOptions{Echo: p.Echo})
 	})
 	tasks.Go(func() error { return p.purge(ctx) })
@@ -62,7 +64,7 @@ func (p *Pipeline) Run(ctx context.Context, once bool) error {
 func (p *Pipeline) awaitReloadOrders(ctx context.Context) {
 	for {
 		// Extract reports a checkpoint that cannot be read.
-		if c, _ := p.Extract.ExtractCheckpoint().Load(); c.Reload == nil || c.Loading() || retry.Sleep(ctx, 20*time.Millisecond) != nil {
+		if c, _ := p.Extract.ExtractCheckpoint().Load(); c.Reload == nil || retry.Sleep(ctx, 20*time.Millisecond) != nil {
 			return
 		}
 	}

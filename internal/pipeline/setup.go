@@ -205,7 +205,7 @@ func (p *Pipeline) resume(ctx context.Context, r Request) error {
 	}
 	if have := setup.Params.Extract; r.Tables != nil && r.selection().String() != have.Tables.String() {
 		r.DDL = setup.Params.Process.DDL
-		if err := p.addTables(ctx, r, have, capture); err != nil {
+		if err := p.addTables(ctx, r, have, &capture); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"strait/internal/change"
 	"strait/internal/extract"
 	"strait/internal/mapping"
 	"strait/internal/params"
@@ -32,7 +31,7 @@ func tableLines(tables mapping.Selection, sequences bool) (lines []string) {
 
 // addTables widens the Extract's selection, after checking the new tables as a first run
 // would. It never narrows it, so that a slip cannot leave a table behind.
-func (p *Pipeline) addTables(ctx context.Context, r Request, have params.Extract, capture extract.Checkpoint) error {
+func (p *Pipeline) addTables(ctx context.Context, r Request, have params.Extract, capture *extract.Checkpoint) error {
 	path, want := p.Home.ParamFile(p.Extract.Name), r.selection()
 	for _, name := range capture.Tables {
 		if have.Tables.Has(capture.Source.DefaultSchema, name) && !want.Has(capture.Source.DefaultSchema, name) {
@@ -57,16 +56,11 @@ func (p *Pipeline) addTables(ctx context.Context, r Request, have params.Extract
 	if err := r.Approve(source.Database, target, len(source.Families), &report); err != nil {
 		return err
 	}
-	added := mapping.Selection{Exclude: want.Exclude}
 	for _, f := range source.Families {
-		if slices.ContainsFunc(f.Tables, func(t *change.Table) bool { return t.FullBefore }) {
-			added.Include = append(added.Include, mapping.Exactly(f.Name))
-		}
+		capture.Admitted = append(capture.Admitted, f.Name)
 	}
-	if len(report.Alterations) > 0 && added.Include != nil {
-		if _, err := r.Source.SetTableLogging(ctx, added, extract.LogsAllColumns); err != nil {
-			return err
-		}
+	if err := p.Extract.ExtractCheckpoint().Save(*capture); err != nil {
+		return err
 	}
 	if report.AltersTarget {
 		if err := p.addParameter(p.Replicat, suppressTriggersLine); err != nil {

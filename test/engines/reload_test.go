@@ -36,5 +36,7 @@ func TestReloadAndMoreTables(t *testing.T) {
 		p.strait("reload", "--empty", "child")
 		p.syncOnce()
 		p.requireEqual()
+		p.strait("teardown", "--yes")
+		p.requireNoTraces()
 	})
 }

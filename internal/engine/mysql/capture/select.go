@@ -48,6 +48,9 @@ func (s *Source) Widen(ctx context.Context, selection mapping.Selection) error {
 	return err
 }
 
+// Admit has nothing to allow, as the log has whole rows.
+func (s *Source) Admit([]change.TableName) {}
+
 func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late []change.TableName, err error) {
 	if late, err = s.choose(ctx, selection); err != nil {
 		return nil, err
@@ -61,7 +64,7 @@ func (s *Source) choose(ctx context.Context, selection mapping.Selection) (late 
 		return nil, nil
 	}
 	survey := surveyor{s.conn, new(preflight.Report), follows}
-	tables, live, err := survey.chooseTables(ctx, selection)
+	tables, live, err := survey.chooseTables(ctx, selection, old.Tables...)
 	if err != nil {
 		return nil, err
 	}

@@ -57,18 +57,14 @@ func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extr
 	var tables []*table
 	var guarded []change.TableName
 	for _, families := range lanes {
-		for _, f := range families {
+		for i, f := range families {
 			t := find(s.state.Tables, f.Name)
 			if tables, s.loading[f.Name] = append(tables, t), true; !t.Transactional {
-				v.held = append(v.held, f.Name)
+				v.held, families[i].Held = append(v.held, f.Name), true
 			} else {
 				guarded = append(guarded, f.Name)
 			}
 		}
-		// Writers wait for the held tables, so those come first.
-		slices.SortStableFunc(families, func(a, b extract.Family) int {
-			return cmp.Compare(min(slices.Index(v.held, b.Name), 0), min(slices.Index(v.held, a.Name), 0))
-		})
 		view, err := s.openReader(ctx, time.Minute)
 		if err != nil {
 			return nil, err

@@ -81,14 +81,23 @@ func (s *Source) sight(ctx context.Context) (seen *sighting, drift, err error) {
 	return seen, drift, nil
 }
 
-func (s *Source) findDrift(ctx context.Context) (drift, err error) {
+// findDrift judges all tables, unless the stream will show their changes. Then only the given lanes matter.
+func (s *Source) findDrift(ctx context.Context, lanes ...[]extract.Family) (drift, err error) {
 	seen, drift, err := s.sight(ctx)
 	if drift != nil || err != nil {
 		return drift, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	drift, unlisted := s.judge(&s.state.definitions, seen)
+	defs := &s.state.definitions
+	if s.state.Following != notFollowing && lanes != nil {
+		loading := map[change.TableName]bool{}
+		for _, f := range slices.Concat(lanes...) {
+			loading[f.Name] = true
+		}
+		defs = &definitions{Tables: slices.DeleteFunc(slices.Clone(defs.Tables), func(t *table) bool { return !loading[t.Definition.Family()] })}
+	}
+	drift, unlisted := s.judge(defs, seen)
 	if s.state.Following == notFollowing {
 		s.warnUnlisted(unlisted)
 	} else if drift != nil {

@@ -23,6 +23,18 @@ func (d *definitions) formerIdentities() map[pgdb.OID]string {
 	return former
 }
 
+// logWholeRows replaces a table's identity, if that was planned.
+func (s *Source) logWholeRows(ctx context.Context, t *table) error {
+	if t.FormerIdentity == "" {
+		return nil
+	}
+	if err := pgdb.Run(ctx, s.conn, "ALTER TABLE ONLY "+t.sql()+" REPLICA IDENTITY FULL"); err != nil {
+		return fmt.Errorf("set the replica identity of table %s: %w", t.Definition.Name, err)
+	}
+	s.log.Info(event.Schema, "Set REPLICA IDENTITY FULL on source table %s.", t.Definition.Name)
+	return nil
+}
+
 // shareIdentities tells the triggers of those that Extract knows, but for any that they may have restored since.
 func (s *Source) shareIdentities(ctx context.Context, live map[pgdb.OID]*relation) error {
 	var oids []pgdb.OID

@@ -27,7 +27,7 @@ func (s *Source) candidates(ctx context.Context, survey *surveyor, relations []r
 		switch {
 		case s.state.Name == "":
 			t.FormerIdentity, t.Published = "", unpublished
-		case t.FormerIdentity != "":
+		case t.FormerIdentity != "" && !slices.Contains(s.admitted, r.family()):
 			survey.report.Problem("ADD TRANDATA "+t.sql()+", or TABLEEXCLUDE it", "The log has no usable key for the rows of source table %s.", r.name())
 			continue
 		case !r.Owned || len(t.Definition.Columns) == 0 || t.Definition.FullBefore && r.HasVirtual:
@@ -92,6 +92,8 @@ func (s *Source) Widen(ctx context.Context, selection mapping.Selection) error {
 	return err
 }
 
+func (s *Source) Admit(families []change.TableName) { s.admitted = families }
+
 func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late []change.TableName, err error) {
 	if err := s.chooseFollowing(ctx); err != nil {
 		return nil, err
@@ -125,7 +127,7 @@ func (s *Source) reselect(ctx context.Context, selection mapping.Selection) ([]c
 		return nil, err
 	}
 	survey := s.surveyor(selection, func(r *relation) bool { return !awaited[r.OID] })
-	survey.checkPatterns(relations)
+	survey.checkPatterns(relations, kept...)
 	fresh, err := s.candidates(ctx, survey, relations)
 	if err == nil {
 		err = survey.report.Err()
@@ -178,6 +180,9 @@ func (s *Source) capture(ctx context.Context, tables []*table, narrow bool) (add
 	alter := "ALTER PUBLICATION " + pgdb.Ident(s.state.Name)
 	for _, t := range tables {
 		if published[t.OID] == 0 && t.Published == 0 {
+			if err := s.logWholeRows(ctx, t); err != nil {
+				return nil, err
+			}
 			if err := pgdb.Run(ctx, s.conn, alter+" ADD TABLE ONLY "+t.sql()); err != nil {
 				return nil, fmt.Errorf("publish table %s: %w", t.Definition.Name, err)
 			}

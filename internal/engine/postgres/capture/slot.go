@@ -132,13 +132,11 @@ func (s *Source) publish(ctx context.Context) error {
 	}
 	live := byOID(relations)
 	for _, t := range s.state.Tables {
-		if r := live[t.OID]; t.FormerIdentity == "" || r == nil || r.name() != t.Definition.Name {
-			continue
+		if r := live[t.OID]; r != nil && r.name() == t.Definition.Name {
+			if err := s.logWholeRows(ctx, t); err != nil {
+				return err
+			}
 		}
-		if err := pgdb.Run(ctx, s.conn, "ALTER TABLE ONLY "+t.sql()+" REPLICA IDENTITY FULL"); err != nil {
-			return fmt.Errorf("set the replica identity of table %s: %w", t.Definition.Name, err)
-		}
-		s.log.Info(event.Schema, "Set REPLICA IDENTITY FULL on source table %s.", t.Definition.Name)
 	}
 	// The survey may be old, and publishing a table that has lost its key since
 	// would make its updates fail. The triggers can take up such a table later.

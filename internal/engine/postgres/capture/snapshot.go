@@ -40,7 +40,7 @@ func (s *Source) Snapshot(ctx context.Context, lanes [][]extract.Family) (_ extr
 	for i := 0; i < len(lanes) && err == nil; i++ {
 		err = s.openLane(ctx, view, row[2])
 	}
-	drift, driftErr := s.findDrift(ctx)
+	drift, driftErr := s.findDrift(ctx, lanes...)
 	var watcher *pgx.Conn
 	if err = cmp.Or(drift, err, driftErr); err == nil {
 		watcher, err = s.server.Connect(ctx, s.state.settings())

@@ -26,11 +26,12 @@ const startAgain = `To load the target again, run "strait teardown", drop or emp
 
 // Source implements extract.Source.
 type Source struct {
-	server *pgdb.Server
-	conn   *pgx.Conn // for SQL; Stream makes its own connections
-	facts  pgdb.Facts
-	state  *state
-	log    event.Log
+	server   *pgdb.Server
+	conn     *pgx.Conn // for SQL; Stream makes its own connections
+	facts    pgdb.Facts
+	state    *state
+	log      event.Log
+	admitted []change.TableName
 	// follow is nil unless FollowDDL was called, and the source then stays as it is.
 	follow *bool
 
