@@ -241,15 +241,23 @@ func readPositions(ctx context.Context, conn *pgx.Conn, f *family) (positions, e
 		}
 	}
 	for sequence := range at {
-		// Only the sequence itself shows a value that was set and has not been drawn.
-		value, err := pgdb.Value[string](ctx, conn, `SELECT format('%s, %s', last_value, is_called::text) FROM `+sequence)
+		value, err := readPosition(ctx, conn, sequence)
 		if pgdb.Is(err, pgdb.InsufficientPrivilege) { // this takes only USAGE
 			value, err = pgdb.Value[string](ctx, conn, `SELECT coalesce(pg_sequence_last_value($1::text::regclass)::text, '')`, sequence)
 		}
-		if err != nil && !pgdb.Is(err, pgdb.InsufficientPrivilege, noRelation, noSchema) {
+		if err != nil && !pgdb.Is(err, pgdb.InsufficientPrivilege, pgdb.NotInRequiredState, noRelation, noSchema) {
 			return nil, fmt.Errorf("read sequence %s: %w", sequence, err)
 		}
 		at[sequence] = value
 	}
 	return at, nil
+}
+
+// readPosition asks the sequence itself, since only that shows a value that was set and has not been drawn.
+func readPosition(ctx context.Context, conn *pgx.Conn, sequence string) (string, error) {
+	results, err := conn.PgConn().Exec(ctx, pgdb.NoViews+`; SELECT format('%s, %s', last_value::int8, is_called::bool::text) FROM `+sequence).ReadAll()
+	if err != nil || len(results[1].Rows) == 0 {
+		return "", pgdb.Classify(err)
+	}
+	return string(results[1].Rows[0][0]), nil
 }

@@ -150,10 +150,14 @@ func index(list []*description) descriptions {
 
 // describe reads the catalog's present view of tables, and of those that they are partitions of.
 func describe(ctx context.Context, conn *pgx.Conn, tables, captured []pgdb.OID, publication string) (descriptions, error) {
-	members, err := pgdb.Value[[]pgdb.OID](ctx, conn, `SELECT $1::oid[] || ARRAY(SELECT pg_partition_ancestors(unnest($1::oid[]))::oid)`, tables)
 	var list []*description
+	// With stale statistics, each table would cost a scan of some catalog.
+	batch := new(pgx.Batch)
+	batch.Queue(`SELECT set_config('enable_seqscan', 'off', true)`)
+	members, err := pgdb.Value[[]pgdb.OID](ctx, conn, `SELECT $1::oid[] || ARRAY(SELECT pg_partition_ancestors(unnest($1::oid[]))::oid)`, tables)
 	if err == nil {
-		list, err = pgdb.Value[[]*description](ctx, conn, describeSQL, members, captured, publication)
+		batch.Queue(describeSQL, members, captured, publication).QueryRow(func(row pgx.Row) error { return row.Scan(&list) })
+		err = pgdb.Classify(conn.SendBatch(ctx, batch).Close())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the definitions of the source's tables: %w", err)

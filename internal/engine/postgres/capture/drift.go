@@ -97,7 +97,7 @@ func (s *Source) findDrift(ctx context.Context, lanes ...[]extract.Family) (drif
 		}
 		defs = &definitions{Tables: slices.DeleteFunc(slices.Clone(defs.Tables), func(t *table) bool { return !loading[t.Definition.Family()] })}
 	}
-	drift, unlisted := s.judge(defs, seen)
+	unlisted, drift := s.judge(defs, seen)
 	if s.state.Following == notFollowing {
 		s.warnUnlisted(unlisted)
 	} else if drift != nil {
@@ -106,16 +106,16 @@ func (s *Source) findDrift(ctx context.Context, lanes ...[]extract.Family) (drif
 	return drift, nil
 }
 
-// judge returns an error for the first table that is not as defined, and the selected
-// ones that are not captured and have not been warned of. It needs the lock.
-func (s *Source) judge(defs *definitions, seen *sighting) (drift error, unlisted []*relation) {
+// judge returns the selected tables that are not captured and have not been warned of, or an
+// error for the first that is not as defined. It needs the lock.
+func (s *Source) judge(defs *definitions, seen *sighting) (unlisted []*relation, drift error) {
 	families := map[change.TableName]bool{}
 	for _, t := range defs.Tables {
 		if how := t.differenceFrom(seen.live[t.OID]); how != "" {
-			return t.changed(how), nil
+			return nil, t.changed(how)
 		}
 		if entry := seen.published[t.OID]; s.state.Name != "" && (entry == 0 || entry != t.Published) {
-			return t.changed("its place in publication " + s.state.Name + " was altered, so some of its changes may be missing from the stream"), nil
+			return nil, t.changed("its place in publication " + s.state.Name + " was altered, so some of its changes may be missing from the stream")
 		}
 		families[t.Definition.Family()] = true
 	}
@@ -124,12 +124,12 @@ func (s *Source) judge(defs *definitions, seen *sighting) (drift error, unlisted
 		switch {
 		case s.state.Name == "" || captured[r.OID] != nil || r.Unlogged || r.Foreign || !r.selectedBy(s.state.Selection) || s.unlisted[r.OID]:
 		case families[r.family()]:
-			return changedError(r.family(), "it has a new partition, "+r.name().String()), nil
+			return nil, changedError(r.family(), "it has a new partition, "+r.name().String())
 		default:
 			unlisted = append(unlisted, r)
 		}
 	}
-	return nil, unlisted
+	return unlisted, nil
 }
 
 // warnUnlisted needs the lock.

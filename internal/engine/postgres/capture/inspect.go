@@ -64,7 +64,7 @@ func (s *Source) inspectAhead(ctx context.Context) (drift, err error) {
 func (s *Source) keepIfOdd(seen *sighting) (token string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if drift, unlisted := s.judge(&s.state.definitions, seen); drift == nil && len(unlisted)+len(seen.described) == 0 {
+	if unlisted, drift := s.judge(&s.state.definitions, seen); drift == nil && len(unlisted)+len(seen.described) == 0 {
 		return ""
 	}
 	if token = rand.Text(); len(s.sightings) < sightingsKept {
@@ -136,7 +136,7 @@ func (d *decoder) judge(token string) error {
 				seen.live[oid].Shape, r.missed[oid] = t.Shape, now.File != t.File
 			}
 		}
-		drift, unlisted := s.judge(&d.defs, seen)
+		unlisted, drift := s.judge(&d.defs, seen)
 		s.warnUnlisted(unlisted)
 		// Inspect follows the files of the others, and may have come further.
 		r.settled = maps.Collect(maps.All(seen.described))

@@ -206,11 +206,19 @@ func (d *decoder) weigh(r *reviser, news descriptions, former map[pgdb.OID]strin
 		r.rewrites[oid] = d.rewrites[oid]
 		delete(d.rewrites, oid)
 		if t, m := d.tables[oid], news[oid]; t != nil {
-			r.missed[oid] = t.Missed || t.Rewritten || t.Unsure && t.File != m.File || t.Published != m.Published
+			r.missed[oid] = t.Missed || t.Rewritten || t.Unsure && (t.File != m.File || reusesName(d.defs.Described[oid], m)) || t.Published != m.Published
 			d.edited = d.edited || t.doubts != doubts{} || t.FormerIdentity != former[oid]
 		}
 	}
 	r.settled, r.former = maps.Clone(news), former
+}
+
+// reusesName reports whether a column has another's former name. Unless the triggers told of that
+// at once, the stream's rows went to the wrong one.
+func reusesName(was, now *description) bool {
+	return was != nil && slices.ContainsFunc(now.Columns, func(c column) bool {
+		return slices.ContainsFunc(was.Columns, func(old column) bool { return old.Name == c.Name && old.Number != c.Number })
+	})
 }
 
 // dropIndexes goes by names, which REINDEX CONCURRENTLY keeps.

@@ -106,7 +106,7 @@ func (s *Source) creation(found triggers) string {
 // function waits for a lock for less than deadlock_timeout, so that it gives way before the application must.
 func (s *Source) function() string {
 	settings := pgdb.OutputSettings()
-	maps.Copy(settings, pgdb.Settings{"lock_timeout": "500ms", "client_min_messages": "error", "jit": "off", "enable_indexscan": "on", "enable_nestloop": "on", "enable_seqscan": "on"})
+	maps.Copy(settings, pgdb.Settings{"lock_timeout": "500ms", "client_min_messages": "error", "jit": "off", "enable_indexscan": "on", "enable_nestloop": "on", "enable_seqscan": "off"})
 	sql := "FUNCTION " + s.own(functionSuffix) + "() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		sql += " SET " + name + " = " + pgdb.Literal(settings[name])

@@ -56,6 +56,7 @@ BEGIN
               AND (refclassid = 'pg_class'::regclass AND class <> 'pg_type'::regclass OR refclassid = 'pg_type'::regclass AND class <> refclassid)
               AND class IN ('pg_class'::regclass, 'pg_constraint'::regclass, 'pg_attrdef'::regclass)
               AND NOT EXISTS (SELECT FROM pg_class WHERE class = 'pg_class'::regclass AND oid = id AND relkind IN ('r', 'p', 'f'))
+            UNION ALL SELECT class, indrelid FROM pg_index WHERE class = 'pg_class'::regclass AND indexrelid = id
             UNION ALL SELECT class, inhrelid FROM pg_inherits WHERE class = 'pg_class'::regclass AND inhparent = id) step)
         SELECT oid FROM pg_class WHERE oid = ANY (ARRAY(SELECT id FROM reached WHERE class = 'pg_class'::regclass)) AND relkind IN ('r', 'p'));
     END IF;

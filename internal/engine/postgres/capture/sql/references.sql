@@ -15,7 +15,7 @@ WITH part(classid, objid) AS (
   UNION
   -- The sequences that a table owns.
   SELECT classid, objid FROM pg_depend
-  WHERE refclassid = $1 AND refobjid = $2 AND classid = 'pg_class'::regclass AND deptype = 'a'
+  WHERE $1 = 'pg_class'::regclass AND refclassid = $1 AND refobjid = $2 AND classid = 'pg_class'::regclass AND deptype = 'a'
 )
 SELECT class, oid FROM reference r
 WHERE class IN ('pg_namespace'::regclass, 'pg_extension'::regclass, 'pg_type'::regclass, 'pg_collation'::regclass)
