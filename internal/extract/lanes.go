@@ -13,6 +13,7 @@ import (
 	"strait/internal/control"
 	"strait/internal/event"
 	"strait/internal/retry"
+	"strait/internal/trail"
 )
 
 const (
@@ -129,11 +130,19 @@ func (l *loader) writeChunk(ctx context.Context, c *chunk) error {
 }
 
 func (l *loader) awaitReaders(ctx context.Context) error {
+	near := func(read trail.Position) bool {
+		written := l.writer.Committed().End
+		return (int64(written.Seqno)-int64(read.Seqno))*l.fileSize+int64(written.RBA-read.RBA) < loadWindow
+	}
+	if read := l.lastRead.Load(); read != nil && near(*read) { // asking reads every group's checkpoint
+		return nil
+	}
 	for l.SlowestReader != nil {
 		read, exists, err := l.SlowestReader()
-		written := l.writer.Committed().End
-		ahead := (int64(written.Seqno)-int64(read.Seqno))*l.fileSize + int64(written.RBA-read.RBA)
-		if err != nil || !exists || ahead < loadWindow {
+		if err == nil && exists {
+			l.lastRead.Store(&read)
+		}
+		if err != nil || !exists || near(read) {
 			return err
 		}
 		if err := retry.Sleep(ctx, 20*time.Millisecond); err != nil {

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/event"
 	"strait/internal/retry"
+	"strait/internal/trail"
 )
 
 // loadLanes is how many tables are read at the same time.
@@ -29,8 +31,9 @@ type loader struct {
 	time     change.Timestamp
 	task     bool
 	fileSize int64
-	turn     sync.Mutex // lanes take turns at the trail, a transaction at a time
-	finished int        // families
+	lastRead atomic.Pointer[trail.Position] // by the slowest reader
+	turn     sync.Mutex                     // lanes take turns at the trail, a transaction at a time
+	finished int                            // families
 }
 
 // load creates and fills the unfinished tables. The trail gets no changes meanwhile, so it stays one
