@@ -16,10 +16,9 @@ const (
 // measureVerify times a load of the sysbench database, and then a verification of that copy.
 func measureVerify(ctx context.Context, r *rig, _ []string) ([]outcome, error) {
 	o := outcome{
-		name:             verifyName,
-		description:      sysbenchWorkload.describeTables(r.size) + ", loaded into an empty database and then compared with it",
-		comparisons:      []comparison{{verifyName, initialLoadName, 1}},
-		memoryLimitBytes: memoryLimitBytes,
+		name:        verifyName,
+		description: sysbenchWorkload.describeTables(r.size) + ", loaded into an empty database and then compared with it",
+		comparisons: []comparison{{verifyName, initialLoadName, 1}},
 	}
 	for run := range r.runs {
 		log.Printf("%s, run %d of %d", o.name, run+1, r.runs)

@@ -12,7 +12,7 @@ import (
 
 const (
 	// matchRoom is how many bytes of rows a lane matches in memory. More are divided on disk first.
-	matchRoom = 16 << 20
+	matchRoom = 8 << 20
 	partBits  = 4
 	// keyedDepth is where so many rows must have one key that it is of no use in matching them.
 	keyedDepth = 8

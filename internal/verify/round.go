@@ -76,11 +76,12 @@ func (v *verifier) round(ctx context.Context, mend bool) ([]*verdict, error) {
 	if err == nil {
 		defer r.snapshot.Close()
 	}
-	if !limit.Stop() {
+	switch {
+	case !limit.Stop():
 		return nil, hopeless{fmt.Errorf("the source gave no snapshot within %v. It waits for the transactions that are open there: end a long one, or allow more with --timeout", v.Patience)}
-	} else if errors.Is(err, extract.ErrRedefined) {
+	case errors.Is(err, extract.ErrRedefined):
 		return nil, retry.Transient(err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	v.meter.wait("for Replicat to reach CSN " + string(r.snapshot.CSN()))

@@ -123,7 +123,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	markRepaired(report.Tables, faults)
 	for i, t := range report.Tables {
 		if t.Others > 0 {
-			report.Tables[i].NotCompared = append(t.NotCompared, fmt.Sprintf("rows that this Replicat does not account for (%d), as the table may be shared", t.Others))
+			report.Tables[i].NotCompared = append(report.Tables[i].NotCompared, fmt.Sprintf("rows that this Replicat does not account for (%d), as the table may be shared", t.Others))
 		}
 	}
 	return report, nil

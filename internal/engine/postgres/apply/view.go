@@ -96,7 +96,7 @@ func scanRows(ctx context.Context, conn *pgx.Conn, b *table, emit func(change.Ro
 	result := conn.PgConn().ExecParams(ctx, "SELECT "+list(b.all(), ", ", b.name)+" FROM "+b.only(), nil, nil, nil, nil)
 	var failure error
 	for i, field := range result.FieldDescriptions() {
-		if field.TableOID != uint32(b.OID) || field.TableAttributeNumber != uint16(b.columns[i].Number) {
+		if field.TableOID != b.OID || field.TableAttributeNumber != uint16(b.columns[i].Number) {
 			failure = errRedefined // a name has passed to another table or column
 		}
 	}
