@@ -12,8 +12,8 @@ import (
 const (
 	postgresLabels = `SELECT concat_ws(' ', attrelid::regclass, 'labels of', attname, (SELECT array_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = atttypid))
 		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid WHERE typtype = 'e' AND relkind IN ('r', 'p')`
-	mysqlPositions = `SELECT concat_ws(' ', table_name, 'column', ordinal_position, column_name) FROM information_schema.columns
-		WHERE table_schema = database() AND table_name NOT LIKE 'strait%'`
+	mysqlColumns = `SELECT concat_ws(' ', table_name, 'column', ordinal_position, column_name, column_type, collation_name, is_nullable, column_default, extra)
+		FROM information_schema.columns WHERE table_schema = database() AND table_name NOT LIKE 'strait%'`
 	sqliteDefinitions = `WITH t AS (SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'strait%')
 		SELECT concat_ws(' ', t.name, 'column', cid, c.name, type, "notnull", dflt_value, pk) FROM t, pragma_table_info(t.name) c UNION ALL
 		SELECT concat_ws(' ', t.name, 'index', iif(origin = 'c', substr(i.name, instr(i.name, ':')), origin), "unique", seqno, c.name, coll) FROM t, pragma_index_list(t.name) i, pragma_index_xinfo(i.name) c WHERE key UNION ALL
@@ -38,10 +38,12 @@ func (d *database) definitions() (lines []string) {
 	}
 	for _, table := range d.tables() {
 		for line := range strings.SplitSeq(asText(d.query("SHOW CREATE TABLE " + d.quote(table))[0][1]), "\n") {
-			lines = append(lines, table+" "+nextNumber.ReplaceAllString(line, ""))
+			if !strings.HasPrefix(line, "  `") { // MySQL spells a column as it was declared
+				lines = append(lines, table+" "+nextNumber.ReplaceAllString(line, ""))
+			}
 		}
 	}
-	return append(lines, d.list(mysqlPositions)...)
+	return append(lines, d.list(mysqlColumns)...)
 }
 
 // requireDefinedLike takes out of each line what the patterns match, but for their first groups.
