@@ -36,9 +36,9 @@ func (p streamingPair) catchUp() {
 	p.requireEqual()
 }
 
-func (p streamingPair) follow() *syncRun {
+func (p streamingPair) follow(flags ...string) *syncRun {
 	p.t.Helper()
-	p.running = &syncRun{pair: p.pair, process: p.start(p.args()...)}
+	p.running = &syncRun{pair: p.pair, process: p.start(p.args(flags...)...)}
 	p.wait()
 	return p.running
 }
@@ -263,7 +263,7 @@ func streamDuringLoad(t *testing.T, p streamingPair) {
 }
 
 func streamDrift(t *testing.T, p streamingPair) {
-	p.follow()
+	p.follow("--no-ddl")
 	a := p.source.Session()
 	a.Exec(`BEGIN;` + ledgerRows(1) + `SAVEPOINT s; ALTER TABLE ledger ADD note text;` + ledgerRows(2))
 	p.wait()
