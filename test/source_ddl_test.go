@@ -44,7 +44,7 @@ var migrations = []migration{
 
 		DROP INDEX CONCURRENTLY brief`},
 	{name: "constraints", sql: `ALTER TABLE a ADD CONSTRAINT small CHECK (n < 50) NOT VALID, ADD CONSTRAINT once UNIQUE (sooner, at), ADD EXCLUDE (a_id WITH =), DROP CONSTRAINT a_n_check;
-		ALTER TABLE a VALIDATE CONSTRAINT small; ALTER TABLE a RENAME CONSTRAINT once TO only_once; ALTER TABLE b ALTER CONSTRAINT b_a_fkey DEFERRABLE`},
+		ALTER TABLE a VALIDATE CONSTRAINT small; ALTER INDEX b_pkey RENAME TO b_key; ALTER TABLE a RENAME CONSTRAINT once TO only_once; ALTER TABLE b ALTER CONSTRAINT b_a_fkey DEFERRABLE`},
 	{name: "enum labels", sql: `CREATE TABLE c (m mood[])
 
 		ALTER TYPE mood ADD VALUE 'calm' BEFORE 'sad'; ALTER TYPE mood ADD VALUE 'wild'; ALTER TYPE mood RENAME TO temper

@@ -241,11 +241,12 @@ func TestSlowLoad(t *testing.T) {
 		t.Skip("loads 200 MB")
 	}
 	t.Parallel()
-	p := newPair(t)
+	// On the shared source, any other test's open transaction would hold the slot back.
+	p := newPair(t, onSource(newServer(t, localserver.Options{})))
 	const rows, window = 2000, 128 << 20
 	p.source.Exec(fmt.Sprintf(`CREATE TABLE t AS SELECT n, repeat('x', 100000) AS big FROM generate_series(1, %d) n; ALTER TABLE t ADD PRIMARY KEY (n)`, rows))
 	p.source.Exec(`CREATE TABLE busy (n int PRIMARY KEY)`)
-	p.target.Exec(`CREATE TABLE t (n int PRIMARY KEY CHECK (pg_advisory_xact_lock(1)::text = ''), big text); SELECT pg_advisory_lock(1)`)
+	p.target.Exec(`CREATE TABLE t (n int PRIMARY KEY CHECK (pg_advisory_xact_lock_shared(1)::text = ''), big text); SELECT pg_advisory_lock(1)`)
 	run := p.startSync()
 	run.AwaitStatus("the window is full", func(s testkit.Status) bool { return s.Extract().Position.RBA > window-2<<20 })
 	// A load that did not wait would finish well within this.
@@ -268,7 +269,7 @@ func TestSlowLoad(t *testing.T) {
 	p.startSync()
 	p.wait()
 	p.requireSameAnswer(`SELECT count(*), sum(n), sum(octet_length(big)), min(note) FROM t`)
-	p.requireEqual("busy")
+	p.requireEqual("public.busy")
 	if left, _ := filepath.Glob(filepath.Join(p.home, "dirdat", "*side*")); left != nil {
 		t.Errorf("the side trail is left: %v", left)
 	}

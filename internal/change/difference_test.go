@@ -45,6 +45,12 @@ func TestDifferenceFollowsColumnsThroughRenames(t *testing.T) {
 	}
 }
 
+func TestJSONDoesNotWidenToJSONB(t *testing.T) {
+	if Widens(Column{Native: "json", Type: Type{Kind: JSON}}, Column{Native: "jsonb", Type: Type{Kind: JSON}}) {
+		t.Error("jsonb reorders keys, so the rows change")
+	}
+}
+
 func TestWidensOnlyWhereEveryValueReadsTheSame(t *testing.T) {
 	for _, c := range []struct {
 		from, to Type

@@ -106,7 +106,12 @@ func (f *follower) Review(passed func(position.Position) bool) (_ *binlog.Redefi
 			f.Collations[database] = collation
 		}
 	}
-	return f.outcome(), true, nil
+	// No load is owed for a table that has yet to join, so only the marker can wait for it.
+	unseen := slices.ContainsFunc(f.Awaited, func(name change.TableName) bool {
+		_, seen := l.findings[f.fold(name)]
+		return !seen && f.wants(f.fold(name))
+	})
+	return f.outcome(), !unseen, nil
 }
 
 func unfit(report *preflight.Report) error {

@@ -111,6 +111,10 @@ func (s *Sequence) NextValue() string {
 	return fmt.Sprintf("(last_value + CASE WHEN is_called THEN %d ELSE 0 END::numeric)", s.Step)
 }
 
+// NoViews keeps the rest of a transaction from reading a view that has taken a sequence's
+// name, and so from running its owner's code. Minor releases before August 2024 lack the setting.
+const NoViews = `DO $$ BEGIN PERFORM set_config(name, 'view, foreign-table', true) FROM pg_settings WHERE name = 'restrict_nonsystem_relation_kind'; END $$`
+
 // ReadNext adds the sequences' next values to a map, by a query that stands between two
 // statements. It leaves out a sequence whose name is by now another's.
 func ReadNext(ctx context.Context, conn *pgx.Conn, before, after string, sequences []*Sequence, next map[OID]*big.Int) error {
@@ -118,7 +122,7 @@ func ReadNext(ctx context.Context, conn *pgx.Conn, before, after string, sequenc
 	for i, s := range sequences {
 		queries[i] = fmt.Sprintf("SELECT %d, %s FROM %s WHERE tableoid = %d", i, s.NextValue(), Qualified(s.TableName()), s.OID)
 	}
-	results, err := conn.PgConn().Exec(ctx, before+"; "+strings.Join(queries, " UNION ALL ")+"; "+after).ReadAll()
+	results, err := conn.PgConn().Exec(ctx, before+"; "+NoViews+"; "+strings.Join(queries, " UNION ALL ")+"; "+after).ReadAll()
 	if err != nil {
 		return Classify(err)
 	}
