@@ -11,6 +11,9 @@
 // The pairings are those that involve the server that scripts/with-mysql.sh names. By default each test takes a few,
 // which between them have every engine on each side; the flag -all takes every one.
 //
+// A regression in following schema changes is one more migration in testdata/migrations. The flags -migration-seed and
+// -migration-rounds choose the kills that those run under.
+//
 // To add an engine, implement the interface engine, as harness_sqlite_test.go does, and list it in
 // harness_matrix_test.go. The harness shares no code with the product's converters: each side is read with its own
 // driver and SQL.
