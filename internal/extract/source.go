@@ -4,17 +4,12 @@ package extract
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"strait/internal/change"
 	"strait/internal/mapping"
 	"strait/internal/spool"
 )
-
-// State is what an engine remembers about a source. Extract stores it in its
-// checkpoint without reading it.
-type State = json.RawMessage
 
 // A Source is a connection to a database whose log is read. Errors that a new
 // connection may cure are marked with retry.Transient.
