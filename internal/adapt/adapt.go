@@ -63,6 +63,8 @@ type Loads interface {
 	// Note keeps a line of text with the group's checkpoint, in the open transaction. It is safe to repeat.
 	Note(ctx context.Context, note string) error
 	Noted(ctx context.Context, note string) (bool, error)
+	// Unnote takes one back, if it is there.
+	Unnote(ctx context.Context, note string) error
 	HoldsRows(ctx context.Context, table *change.Table) (bool, error)
 }
 

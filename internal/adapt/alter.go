@@ -1,6 +1,7 @@
 package adapt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,11 @@ func (b *bridge) placed(name change.TableName, a *change.Alteration) []*change.T
 	if a.Name() != a.Table { // the parts keep their names
 		family.Parts = nil
 	}
-	return placements(&family, b.Maps, b.source.DefaultSchema)
+	targets := placements(&family, b.Maps, b.source.DefaultSchema)
+	for _, at := range targets {
+		at.Partial = a.Partial
+	}
+	return targets
 }
 
 func (b *bridge) each(ctx context.Context, a *change.Alteration, do func(context.Context, *change.Alteration, *change.Table) error) error {
@@ -119,7 +124,13 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 		s.merged = s.merged || joins
 		b.Log.Info(event.DDL, "%s: the target has table %s already, and keeps its definition.", a, at.Family())
 	}
-	if !holdsRows || !s.any() && !a.Stale {
+	mayStay := s.any()
+	if holdsRows && !mayStay && a.Stale { // its load will replace them, so they must be this group's
+		if mayStay, err = b.hasLoaded(ctx, a, at); err != nil {
+			return err
+		}
+	}
+	if !holdsRows || !mayStay {
 		err := b.inner.Complete(ctx, at.Family())
 		if _, occupied := errors.AsType[*MismatchError](err); err != nil && (!occupied || !s.any()) { // another group may have been quicker
 			return err
@@ -134,6 +145,28 @@ func (b *bridge) complete(ctx context.Context, a *change.Alteration, at *change.
 	return b.inner.Note(ctx, loadNote(at))
 }
 
+// loadNotes returns those that a family's load leaves for one of its targets.
+func (b *bridge) loadNotes(a *change.Alteration, at *change.Table) []string {
+	notes := []string{loadNote(at)}
+	for _, part := range a.AllParts() {
+		for _, leaf := range b.Maps.Targets(b.source.DefaultSchema, &change.Table{Name: part.Name, Partition: &change.Partition{Root: a.Table}}) {
+			if part.Role == change.Leaf && leaf.Family() == at.Family() {
+				notes = append(notes, loadNote(leaf))
+			}
+		}
+	}
+	return notes
+}
+
+func (b *bridge) hasLoaded(ctx context.Context, a *change.Alteration, at *change.Table) (bool, error) {
+	for _, note := range b.loadNotes(a, at) {
+		if noted, err := b.inner.Noted(ctx, note); noted || err != nil {
+			return noted, err
+		}
+	}
+	return false, nil
+}
+
 func (b *bridge) drop(ctx context.Context, a *change.Alteration, at *change.Table) error {
 	s, err := b.sharing(ctx, at)
 	if err != nil {
@@ -143,7 +176,13 @@ func (b *bridge) drop(ctx context.Context, a *change.Alteration, at *change.Tabl
 		b.Log.Warn(event.DDL, "%s: kept target table %s and its rows, as %s. Drop it yourself once it is of no more use.", a, at.Family(), s)
 		return nil
 	}
-	return b.inner.DropTable(ctx, at.Family())
+	err = b.inner.DropTable(ctx, at.Family())
+	for _, note := range append(b.loadNotes(a, at), fedNote(at)) { // the next table of that name may be the user's
+		if err == nil {
+			err = b.inner.Unnote(ctx, note)
+		}
+	}
+	return err
 }
 
 // rename gives each of a table's targets the name that its rule has for the new one.
@@ -151,14 +190,16 @@ func (b *bridge) rename(ctx context.Context, a *change.Alteration) error {
 	before, after := b.placed(a.Table, a), b.placed(a.Rename, a)
 	olds, news := onlyIn(before, after), onlyIn(after, before)
 	for _, old := range olds {
-		if exists, err := b.exists(ctx, old); err != nil {
-			return err
-		} else if !exists && a.Stale && b.CreateTables {
-			continue // its load has yet to create it, under the new name
-		}
 		i, err := b.successor(ctx, old, news)
+		exists := true
+		if err == nil && a.Stale && b.CreateTables {
+			if exists, err = b.exists(ctx, old); err == nil && !exists && i >= 0 {
+				exists, err = b.exists(ctx, news[i]) // a rename that a crash cut short is still to be finished
+			}
+		}
 		switch {
 		case err != nil:
+		case !exists: // its load has yet to create it, under the new name
 		case i < 0:
 			b.Log.Warn(event.DDL, "%s: kept target table %s as it is, and it gets no more of this table's changes, as no MAP sends the new name there. "+
 				"If it should, add such a MAP, and run strait reload.", a, old.Family())
@@ -234,7 +275,7 @@ func (b *bridge) renameTarget(ctx context.Context, from, to *change.Table) error
 			noted, err = b.inner.Noted(ctx, note(from))
 		}
 		if noted {
-			err = b.inner.Note(ctx, note(to))
+			err = cmp.Or(b.inner.Note(ctx, note(to)), b.inner.Unnote(ctx, note(from)))
 		}
 	}
 	return err

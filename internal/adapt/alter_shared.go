@@ -12,6 +12,7 @@ import (
 	"strait/internal/expr"
 	"strait/internal/mapping"
 	"strait/internal/neutral"
+	"strait/internal/retry"
 )
 
 // A sharing says why a target table is more than a copy of its source's.
@@ -52,13 +53,48 @@ func (b *bridge) sharing(ctx context.Context, at *change.Table) (s sharing, err 
 	if shape.OnReload == mapping.ReloadTruncates {
 		return s, nil
 	}
-	s.divided = slices.ContainsFunc(shape.Filters, func(f mapping.Filter) bool { return f.Raise == 0 })
+	s.divided = at.Partial || slices.ContainsFunc(shape.Filters, func(f mapping.Filter) bool { return f.Raise == 0 })
 	if s.any() {
 		return s, nil
 	}
-	// Its loads may have shown more: another source, a constant in its key, or a filter in a TABLE statement.
-	s.divided, err = b.isShared(ctx, at)
+	if s.divided, err = b.marksKey(ctx, at, shape); s.divided || err != nil {
+		return s, err
+	}
+	s.divided, err = b.isShared(ctx, at) // its loads may have shown another source
 	return s, err
+}
+
+// marksKey reports whether a rule puts into a target's key what it does not get from the row, which tells
+// its rows from other sources'. Where the rule has no key of the target's to go by, any constant does that.
+func (b *bridge) marksKey(ctx context.Context, at *change.Table, shape mapping.Shape) (bool, error) {
+	for _, a := range shape.Assignments {
+		e, err := expr.Parse(a.Expression)
+		if err != nil {
+			return false, err
+		}
+		p, err := expr.Compile(e, &change.Table{Name: at.Name, From: at.From}, expr.Site{Source: b.source})
+		if err != nil {
+			continue // it reads a column
+		}
+		if len(shape.Key) > 0 {
+			if slices.ContainsFunc(shape.Key, func(k mapping.ColumnName) bool { return k.Matches(a.Column.Name) || a.Column.Matches(k.Name) }) {
+				return true, nil
+			}
+			continue
+		}
+		held, err := b.inner.Describe(ctx, at)
+		if retry.IsTransient(err) {
+			return false, err
+		} else if err != nil {
+			break // there is no table
+		}
+		key := keyOf(held)
+		unfilled := func(column string) bool { return assignment(shape, column) == nil && !shape.UseDefaults }
+		if slices.ContainsFunc(key, a.Column.Matches) || p.Constant() && (key == nil || slices.ContainsFunc(key, unfilled)) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // sendsOthers reports whether a rule may send another source table to a target.

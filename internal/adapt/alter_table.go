@@ -20,11 +20,12 @@ func (b *bridge) redefine(ctx context.Context, a *change.Alteration, at *change.
 		return err
 	}
 	held, err := b.inner.Describe(ctx, at)
-	if err != nil && !retry.IsTransient(err) && at.From != a.Table {
+	switch missing := err != nil && !retry.IsTransient(err); {
+	case missing && at.From != a.Table:
 		return b.createPartition(ctx, a, at)
-	} else if err != nil && !retry.IsTransient(err) && a.Stale && b.CreateTables {
+	case missing && a.Stale && b.CreateTables:
 		return nil // its load has yet to create it, as it is by then
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("target table %s: %w", at.Family(), err)
 	}
 	s, err := b.sharing(ctx, at)

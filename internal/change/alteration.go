@@ -47,6 +47,8 @@ type Alteration struct {
 	Stale bool `json:"stale,omitempty"`
 	// Excluded says that no target is to make the change. Stale still holds.
 	Excluded bool `json:"excluded,omitempty"`
+	// Partial is as in a Table, and holds if it does for any of the family.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Bounds are the rows whose Column is in a list, or else in a range. Values are in their
@@ -127,7 +129,7 @@ func Widens(from, to Column) bool {
 		return !slices.ContainsFunc(from.Labels, func(label string) bool { return !slices.Contains(to.Labels, label) })
 	case f.Kind == Set: // a value lists its members in their order
 		return slices.Equal(from.Labels, slices.DeleteFunc(slices.Clone(to.Labels), func(label string) bool { return !slices.Contains(from.Labels, label) }))
-	case f.Kind == Other:
+	case f.Kind == Other || f.Kind == JSON || f.Kind == Interval: // two of an engine's may write one value differently
 		return from.Native == to.Native
 	case f == t:
 		return true

@@ -120,7 +120,17 @@ func (t *Tables) alter(r *change.Record) (*change.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.Partial = a.Partial || t.holdsBack(a)
 	return withBody(r, a.Record(r.Time).Attrs.Get(change.AttrBody)), nil
+}
+
+// holdsBack reports whether a statement makes any table of an alteration's family Partial.
+func (t *Tables) holdsBack(a *change.Alteration) bool {
+	isPartial := func(names ...change.TableName) bool {
+		shape, err := t.rules.ShapeOf(t.site.Source.DefaultSchema, names...)
+		return err != nil || partial(shape) // statements that disagree are refused with the table
+	}
+	return isPartial(a.Table) || slices.ContainsFunc(a.AllParts(), func(p change.Part) bool { return p.Role == change.Leaf && isPartial(p.Name, a.Table) })
 }
 
 // narrowNaming is for a rename or a drop.

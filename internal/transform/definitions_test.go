@@ -87,7 +87,11 @@ func TestSchemaChangesThatWouldGetPastARule(t *testing.T) {
 
 func TestAWholeTableKeepsItsStatements(t *testing.T) {
 	a := change.Alteration{Table: ordersOutline().Name, Before: new(ordersOutline()), After: withSecret("secret"), Statements: []change.Statement{{SQL: "ALTER"}}}
-	if r, err := extract(t, "TABLE src, WHERE (id > 1);").Apply(a.Record(1), nil); err != nil || string(r.Attrs) != string(a.Record(1).Attrs) {
-		t.Errorf("got %v and the error %v", r, err)
+	for rule, partial := range map[string]bool{"TABLE src, WHERE (id > 1);": true, "TABLE src, KEYCOLS (id);": false} {
+		want := a
+		want.Partial = partial
+		if r, err := extract(t, rule).Apply(a.Record(1), nil); err != nil || string(r.Attrs) != string(want.Record(1).Attrs) {
+			t.Errorf("%s gives %v and the error %v", rule, r, err)
+		}
 	}
 }

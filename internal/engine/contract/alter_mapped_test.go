@@ -2,6 +2,7 @@ package contract
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -153,6 +154,35 @@ func TestGroupsThatDivideATableEachBringTheChange(t *testing.T) {
 		s.check(both(dropped("t")))
 		s.expect("SELECT count(*) FROM t", "2")
 	})
+}
+
+func TestTableIsSharedWithoutALoad(t *testing.T) {
+	keyed := colmap("note = 'x'")
+	keyed.Key = []mapping.ColumnName{{Name: "id"}, {Name: "note"}}
+	s := newSite(t, lite)
+	s.fromAnotherEngine()
+	for i, c := range []struct {
+		shape           mapping.Shape
+		partial, shared bool
+	}{
+		{colmap("site = 'east'"), false, true},
+		{colmap("site = @TOKEN('site')"), false, true},
+		{keyed, false, true},
+		{mapping.Shape{}, true, true},
+		{mapping.Shape{OnReload: mapping.ReloadTruncates}, true, false},
+		{colmap(`site = "Region"`, "note = 'x'"), false, false},
+	} {
+		name := fmt.Sprint("t", i)
+		s.exec("CREATE TABLE "+name+" (id int, site text, note text, gone int, PRIMARY KEY (id, site))", "INSERT INTO "+name+" VALUES (1, 'west', '', 2)")
+		s.mapAs(c.shape)
+		narrowed, drop := altered(name, "id int key, gone int null", "id int key"), dropped(name)
+		narrowed.Partial, drop.Partial = c.partial, c.partial
+		if s.open(name).follow(narrowed, drop); c.shared {
+			s.expect("SELECT gone FROM "+name, "2")
+		} else {
+			s.shows(name, "")
+		}
+	}
 }
 
 func TestMergedTableOutlivesItsSources(t *testing.T) {

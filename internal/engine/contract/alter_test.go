@@ -81,6 +81,14 @@ func TestTablesComeAndGo(t *testing.T) {
 		s.exec("CREATE TABLE elder (n int)", "INSERT INTO elder VALUES (1)")
 		s.failsWith(l.alter(created("elder", "n int key")), "holds rows")
 		s.failsWith(l.load(s.computed("elder", "n integer", 0)), "holds rows")
+
+		// A table that is to be loaded takes over only rows that the group has put there.
+		stale := func(a change.Alteration) change.Alteration { a.Stale = true; return a }
+		s.exec("CREATE TABLE parent (n int)", "INSERT INTO parent VALUES (1)", "INSERT INTO child VALUES (1, 1)")
+		s.failsWith(l.alter(stale(created("elder", "n int key"))), "holds rows")
+		s.failsWith(l.alter(stale(created("parent", "n int key"))), "holds rows")
+		l.follow(stale(created("child", plain)), stale(renamed("child", "heir")), stale(renamed("unborn", "later")), stale(created("heir", plain)))
+		s.expect("SELECT id FROM heir", "1")
 	})
 }
 

@@ -108,6 +108,10 @@ func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
 	return value[bool](ctx, t.conn, `SELECT count(*) FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = ?3`, t.owner(noteName(note))...)
 }
 
+func (t *Target) Unnote(ctx context.Context, note string) error {
+	return t.run(ctx, `DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = ?3`, t.owner(noteName(note))...)
+}
+
 func (t *Target) HoldsRows(ctx context.Context, given *change.Table) (bool, error) {
 	r, _, err := t.relationFor(ctx, given)
 	if err != nil {

@@ -67,6 +67,10 @@ func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
 	return mydb.Value[bool](ctx, t.conn, t.afterDue("SELECT COUNT(*) FROM "+t.own.loaded.sql()+t.about(noteName(note))))
 }
 
+func (t *Target) Unnote(ctx context.Context, note string) error {
+	return t.run(ctx, "DELETE FROM "+t.own.loaded.sql()+t.about(noteName(note)))
+}
+
 func occupied(r *relation) *adapt.MismatchError {
 	return adapt.Occupied(r.Name.String(), "DELETE FROM "+r.quoted)
 }

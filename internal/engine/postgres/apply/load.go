@@ -26,6 +26,14 @@ func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
 	return pgdb.Value[bool](ctx, t.conn, `SELECT EXISTS (SELECT FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = $3)`, t.owner(note)...)
 }
 
+func (t *Target) Unnote(ctx context.Context, note string) error {
+	if err := t.catchUp(ctx); err != nil {
+		return err
+	}
+	_, err := pgdb.Exec(ctx, t.conn, `DELETE FROM `+t.own.loaded.sql()+` WHERE `+mine+` AND table_name = $3`, t.owner(note)...)
+	return err
+}
+
 func (t *Target) HoldsRows(ctx context.Context, source *change.Table) (bool, error) {
 	r, err := t.relationFor(ctx, source)
 	if err != nil {
