@@ -33,7 +33,7 @@ func awaitWaiter(d *database, table string, process *testkit.Process) {
 
 // triggerModes lists when each of the user's triggers and rules fires.
 const triggerModes = `SELECT string_agg(mode, ' ' ORDER BY mode) FROM (
-	SELECT concat(tgrelid::regclass, tgname, tgenabled) FROM pg_trigger WHERE NOT tgisinternal
+	SELECT concat(tgrelid::regclass, tgname, tgenabled) FROM pg_trigger WHERE NOT tgisinternal AND (tgname <> 'dropped' OR tgenabled <> 'D')
 	UNION ALL SELECT concat(rulename, ev_enabled) FROM pg_rewrite WHERE rulename IN ('tell', 'ignore')) found(mode)`
 
 func TestFullSchemaActsOnlyAfterTheCutover(t *testing.T) {
@@ -51,6 +51,10 @@ func TestFullSchemaActsOnlyAfterTheCutover(t *testing.T) {
 		p.source.Exec(`CREATE TABLE last (id int PRIMARY KEY); CREATE POLICY none ON last USING (false)`)
 		holder := p.target.Session()
 		holder.Exec(`BEGIN; LOCK last IN ACCESS SHARE MODE`)
+		p.source.Exec(`CREATE TRIGGER dropped AFTER INSERT ON items FOR EACH ROW EXECUTE FUNCTION note();
+			CREATE TRIGGER disabled AFTER INSERT ON items FOR EACH ROW EXECUTE FUNCTION note();
+			ALTER TABLE items ENABLE ALWAYS TRIGGER dropped, ENABLE ALWAYS TRIGGER disabled;
+			ALTER TABLE "Odd ""one""".low ENABLE ALWAYS TRIGGER " ON ""touch"`)
 		run := p.startSync("--full-schema")
 		awaitWaiter(p.target, "last", run.process)
 		run.Kill()
@@ -64,6 +68,7 @@ func TestFullSchemaActsOnlyAfterTheCutover(t *testing.T) {
 			"routine, missing: public.later()", "grant, missing: to "+reader+" on public.big")
 		p.target.AsSuperuser().Exec(`CREATE ROLE ` + reader)
 		p.syncOnce("--full-schema")
+		p.source.Exec(`DROP TRIGGER dropped ON items; ALTER TABLE items DISABLE TRIGGER disabled`)
 
 		// So is the cutover, as it switches the triggers on.
 		holder.Exec(`BEGIN; LOCK items IN ROW EXCLUSIVE MODE`)
@@ -73,7 +78,8 @@ func TestFullSchemaActsOnlyAfterTheCutover(t *testing.T) {
 		holder.Exec(`COMMIT`)
 		p.requireFailure(p.strait(p.syncArgs()...), "was interrupted")
 		p.source.Exec(`INSERT INTO items (n) VALUES (7)`)
-		requireSaid(t, p.mustStrait("cutover").Output(), "lacks nothing", "public.first_three", "The target is ready")
+		requireSaid(t, p.mustStrait("cutover").Output(), "lacks nothing", "public.first_three", "The target is ready",
+			"was carried: trigger disabled on public.items, trigger dropped on public.items.")
 		p.requireEqual()
 		p.requireEqualDefinitions()
 
@@ -92,6 +98,12 @@ func TestFullSchemaActsOnlyAfterTheCutover(t *testing.T) {
 			}
 		}
 
+		holder.Exec(`BEGIN; LOCK items IN ROW EXCLUSIVE MODE`)
+		interrupted = p.start("cutover", "--undo", "--yes")
+		awaitWaiter(p.target, "items", interrupted)
+		interrupted.Kill()
+		holder.Exec(`COMMIT`)
+		p.requireFailure(p.strait("cutover", "--check"), "was interrupted")
 		p.mustStrait("cutover", "--undo", "--yes")
 		if mode := p.target.Text(`SELECT tgenabled FROM pg_trigger WHERE tgname = 'always'`); mode != "D" {
 			t.Errorf("after --undo, a trigger that would fire for Replicat has the mode %s", mode)

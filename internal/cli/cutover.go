@@ -142,6 +142,10 @@ func (c *cutoverCall) cutOver(ctx context.Context, p *pipeline.Pipeline, report 
 		return errors.New(`this home was cut over without --reverse, so the target's changes since then were not kept. ` +
 			`If it has none, run "strait cutover --undo" and then this again`)
 	case !past.Ready.IsZero():
+		if err := p.CheckNoRetreat(past); err != nil {
+			report.ReverseHome = ""
+			return err
+		}
 		fmt.Fprintf(c.out, "This home was cut over at %s.\n", past.Ready.Local().Format(time.DateTime))
 		return nil
 	}

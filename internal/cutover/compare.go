@@ -147,7 +147,7 @@ func (c *comparison) compare(o Object) {
 		if c.met[key], c.met[ID{Name: key.Name}] = true, true; o.Implied {
 			continue
 		}
-		h, held := c.held[o.ID]
+		h := c.held[o.ID]
 		candidates := c.has[key]
 		if len(candidates) == 0 {
 			// A column's numbering is missed as its default.
@@ -163,7 +163,7 @@ func (c *comparison) compare(o Object) {
 			c.lack(o, Differs, "")
 		case o.Kind == Sequence:
 			c.compareSequence(o, t)
-		case o.Off || !t.Off || held:
+		case o.Off || !t.Off || h.acts():
 		case o.Kind == MaterializedView:
 			c.lack(o, Unpopulated, "")
 		default:

@@ -2,6 +2,7 @@ package cutover
 
 import (
 	"context"
+	"strings"
 
 	"strait/internal/change"
 )
@@ -48,6 +49,30 @@ type Held struct {
 }
 
 func (h Held) String() string { return string(h.Kind) + " " + Object{ID: h.ID}.String() }
+
+// acts reports whether switching it on does anything. It does not if the source had it off too.
+func (h Held) acts() bool { return h.On != h.Off }
+
+// Reconsider returns held objects as they are to be switched now. Those that the source no longer has,
+// or has off, stay off, and are named. They keep their places, as a partition's follows its root's.
+func Reconsider(held []Held, source Inventory) (now []Held, withdrawn []string) {
+	on := map[ID]bool{}
+	for _, o := range source.Objects {
+		on[o.ID] = on[o.ID] || !o.Off
+	}
+	for _, h := range held {
+		if h.acts() && !on[h.ID] {
+			h.On, withdrawn = h.Off, append(withdrawn, h.String())
+		}
+		now = append(now, h)
+	}
+	return now, withdrawn
+}
+
+// StayOff is the sentence for those that Reconsider names.
+func StayOff(withdrawn []string) string {
+	return "These stay off on the target, as the source has dropped, renamed or disabled them since its schema was carried: " + strings.Join(withdrawn, ", ") + "."
+}
 
 // An Outcome is what Complete has done.
 type Outcome struct {

@@ -49,9 +49,30 @@ func (c Cutover) refusal(h home.Home) error {
 func (p *Pipeline) checkNotCutOver() error {
 	c, begun, err := p.PastCutover()
 	if begun {
-		return c.refusal(p.Home)
+		return cmp.Or(p.CheckNoRetreat(c), c.refusal(p.Home))
 	}
 	return err
+}
+
+// CheckNoRetreat fails if the application may have gone back to the source since a finished cutover.
+func (p *Pipeline) CheckNoRetreat(c Cutover) error {
+	if !c.Reverse || c.Ready.IsZero() {
+		return nil
+	}
+	back := p.Reverse()
+	switch retreat, begun, err := back.PastCutover(); {
+	case err != nil:
+		return err
+	case !retreat.Ready.IsZero():
+		return fmt.Errorf(`there was a retreat to the old source at %s, so the target may lack what has been written since. `+
+			`To migrate again, run "strait teardown", and sync to an empty target`, retreat.Ready.Local().Format(time.DateTime))
+	case begun:
+		return fmt.Errorf(`a retreat to the old source is under way, or was interrupted. Finish it with "strait cutover --home %s", or add --undo to that`, back.Home)
+	}
+	if err := back.Check(); !errors.Is(err, ErrNotSetUp) {
+		return err
+	}
+	return errors.New(`this home was cut over, and its way back has been torn down, so which database is in use is unknown. Finish with "strait teardown"`)
 }
 
 // Resumable returns why the pipeline cannot be run as it is, if it cannot.
@@ -206,7 +227,12 @@ func (p *Pipeline) UndoCutover(ctx context.Context) error {
 	case !begun:
 		return errors.New("this home has not been cut over")
 	case past.Reverse && !past.Ready.IsZero():
-		return fmt.Errorf(`replication now runs the other way. To go back to the old source, cut that over: strait cutover --home %s`, p.Reverse().Home)
+		return cmp.Or(p.CheckNoRetreat(past),
+			fmt.Errorf(`replication now runs the other way. To go back to the old source, cut that over: strait cutover --home %s`, p.Reverse().Home))
+	case !past.Ready.IsZero(): // from the first step on, the target is not ready
+		if err := cmp.Or(p.cutoverFile().Save(Cutover{}), p.bar(Cutover{})); err != nil {
+			return err
+		}
 	}
 	if err := p.takeBack(ctx); err != nil {
 		return err

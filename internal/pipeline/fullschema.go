@@ -41,15 +41,6 @@ func carrierBetween(source, target engine.Endpoint) (cutover.Carrier, error) {
 	return nil, errors.New(`--full-schema works only from PostgreSQL to PostgreSQL. Leave it out: "strait cutover --check" then lists what to create yourself`)
 }
 
-// carrier connects as the groups do.
-func (p *Pipeline) carrier(ctx context.Context) (cutover.Carrier, error) {
-	e, err := p.openEnds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return carrierBetween(e.source, e.target)
-}
-
 // surveyFullSchema lets the target's survey count on what will be there before the load.
 func surveyFullSchema(ctx context.Context, r Request, source *extract.Survey, report *preflight.Report) {
 	carrier, err := carrierBetween(r.Source.Endpoint, r.Target.Endpoint)
@@ -145,15 +136,30 @@ func nameHeld(held []cutover.Held) string {
 	return cutover.Some(names)
 }
 
-// switchHeld turns on what the full schema has kept off, or turns it off again.
+// switchHeld turns on what the full schema has kept off and the source still has on, or turns all of it off again.
 func (p *Pipeline) switchHeld(ctx context.Context, on bool) ([]cutover.Failure, error) {
 	state, err := p.schemaState()
 	if err != nil || len(state.Held) == 0 {
 		return nil, err
 	}
-	carrier, err := p.carrier(ctx)
+	e, err := p.openEnds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return carrier.Switch(ctx, state.Held, on)
+	carrier, err := carrierBetween(e.source, e.target)
+	if err != nil {
+		return nil, err
+	}
+	if !on {
+		return carrier.Switch(ctx, state.Held, false)
+	}
+	source, err := e.source.Inventory(ctx, nil)
+	if err != nil {
+		return nil, fmt.Errorf("list what the source has: %w", err)
+	}
+	held, withdrawn := cutover.Reconsider(state.Held, source)
+	if withdrawn != nil {
+		p.Replicat.Log(p.Echo).Warn(event.Schema, "%s", cutover.StayOff(withdrawn))
+	}
+	return carrier.Switch(ctx, held, true)
 }

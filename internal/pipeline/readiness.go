@@ -89,6 +89,9 @@ func (x *examination) takeStock(ctx context.Context, r *cutover.Readiness) error
 	if r.Lacks, r.Extras = cutover.Compare(source, target, route); schema.Pending {
 		r.Lacks = append(r.Lacks, cutover.Lack{Kind: "schema", Name: "what --full-schema has yet to carry", Problem: cutover.Waiting})
 	}
+	if _, withdrawn := cutover.Reconsider(schema.Held, source); withdrawn != nil {
+		r.Notes = append(r.Notes, cutover.StayOff(withdrawn))
+	}
 	r.Notes = append(r.Notes, source.Unseen...)
 	r.NoteViews(target)
 	for _, o := range source.Objects {

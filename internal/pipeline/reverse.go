@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"strait/internal/change"
 	"strait/internal/cutover"
+	"strait/internal/extract"
 	"strait/internal/home"
 	"strait/internal/mapping"
 	"strait/internal/preflight"
@@ -35,8 +37,41 @@ func (x *examination) reverseRequest() (r Request, err error) {
 		}
 	}
 	tables := x.capture.Params.Extract.Tables
-	r.Tables.Include, r.Tables.Exclude = x.turn(tables.Include), x.turn(tables.Exclude)
+	r.Tables.Include, r.Tables.Exclude = x.turn(x.nameSchemas(tables.Include)), x.turn(tables.Exclude)
 	return r, nil
+}
+
+// nameSchemas spells out the other schemas that a schema of * has stood for, as on another engine
+// it may stand for the default one alone. A pattern that would then match nothing goes.
+func (x *examination) nameSchemas(patterns []mapping.Pattern) (named []mapping.Pattern) {
+	if x.from.Engine == x.to.Engine {
+		return patterns
+	}
+	inAnySchema := func(p mapping.Pattern) bool { return strings.HasPrefix(p.String(), "*.") }
+	others := slices.DeleteFunc(slices.Clone(patterns), inAnySchema)
+	for _, p := range patterns {
+		schemas, inDefault := map[string]bool{}, false
+		for _, family := range x.roster.Tables {
+			covers := func(p mapping.Pattern) bool { return p.Match(family, x.from.DefaultSchema) }
+			switch {
+			case !inAnySchema(p) || !covers(p):
+			case family.Schema == x.from.DefaultSchema:
+				inDefault = true
+			case !slices.ContainsFunc(others, covers):
+				schemas[family.Schema] = true
+			}
+		}
+		if inDefault || len(schemas) == 0 {
+			named = append(named, p)
+		}
+		for _, schema := range slices.Sorted(maps.Keys(schemas)) {
+			// surveyWayBack finds the tables of one that is too long.
+			if q, err := mapping.ParsePattern(`"` + strings.ReplaceAll(schema, `"`, `""`) + `"` + p.String()[1:]); err == nil {
+				named = append(named, q)
+			}
+		}
+	}
+	return named
 }
 
 // turn takes the source's default schema out of patterns, so that they mean the target's.
@@ -58,8 +93,11 @@ func (x *examination) keepsTables() bool {
 		!slices.ContainsFunc(x.maps.Maps, func(m mapping.Map) bool { return !m.ExceptionsOnly && !m.Shape.Plain() }) &&
 		!slices.ContainsFunc(x.roster.Tables, func(family change.TableName) bool {
 			names := x.maps.Names(x.from.DefaultSchema, family)
-			if family.Schema == x.from.DefaultSchema {
+			switch family.Schema {
+			case x.from.DefaultSchema:
 				family.Schema = x.to.DefaultSchema
+			case x.to.DefaultSchema:
+				return true // it would come back to the source's default schema
 			}
 			return !slices.Equal(names, []change.TableName{family})
 		})
@@ -69,17 +107,43 @@ func (x *examination) keepsTables() bool {
 func (x *examination) surveyWayBack(ctx context.Context) (*cutover.WayBack, error) {
 	var report preflight.Report
 	if !x.keepsTables() {
-		report.Problem("write groups for the way back in GGSCI", "The TABLE or MAP statements rename, shape or leave out tables, which Strait cannot turn around.")
+		report.Problem("write groups for the way back in GGSCI", "The TABLE or MAP statements rename, shape or leave out tables, "+
+			"or send another of the source's schemas to the target's default one, which Strait cannot turn around.")
 	} else if r, err := x.reverseRequest(); err != nil {
 		report.Problem(`run "strait sync" once more`, "The way back could not be checked: %v.", err)
-	} else {
-		x.Reverse().survey(ctx, r, nil, &report)
+	} else if back, _ := x.Reverse().survey(ctx, r, nil, &report); len(report.Problems) == 0 {
+		if missed := x.missedBy(back); missed != nil {
+			report.Problem("see that they exist and that the user may read them, or write groups for the way back in GGSCI",
+				"The way back would not capture these tables: %s.", cutover.Some(missed))
+		}
 	}
 	if x.insistent != nil {
 		report.Risks = append(report.Risks, "These fire for replicated rows too, and would repeat on the old database what they did on the new, "+
 			"unless you disable them once the application has stopped: "+cutover.Some(x.insistent)+".")
 	}
 	return cutover.WayBackFrom(&report), ctx.Err()
+}
+
+// missedBy names the replicated tables that a survey of the target lacks. Across engines, names may have been folded.
+func (x *examination) missedBy(back extract.Survey) (missed []string) {
+	key := func(name change.TableName) change.TableName {
+		if x.from.Engine == x.to.Engine {
+			return name
+		}
+		return change.TableName{Schema: strings.ToLower(name.Schema), Name: strings.ToLower(name.Name)}
+	}
+	found := map[change.TableName]bool{}
+	for _, f := range back.Families {
+		found[key(f.Name)] = true
+	}
+	for _, family := range x.roster.Tables {
+		for _, name := range x.maps.Names(x.from.DefaultSchema, family) {
+			if !found[key(name)] {
+				missed = append(missed, name.String())
+			}
+		}
+	}
+	return missed
 }
 
 // setUpReverse returns once a marker has gone all the way back. From then on the new source keeps its log.

@@ -18,6 +18,13 @@ func TestCutover(t *testing.T) {
 		p.source.exec(`CREATE TABLE parents (id `+numbered+` PRIMARY KEY, name varchar(20) NOT NULL DEFAULT 'none', code int, UNIQUE (code, name))`,
 			`CREATE TABLE children (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES parents (id))`,
 			`CREATE INDEX by_parent ON children (parent)`, `CREATE VIEW names AS SELECT name FROM parents`, `INSERT INTO parents (code) VALUES (1)`)
+		sales := p.target.schema + "_sales" // a database of its own on the target
+		_, toMySQL := p.target.engine.(*mysqlEngine)
+		twoSchemas := p.source.engine == postgres && toMySQL
+		if twoSchemas {
+			p.source.exec(`CREATE SCHEMA `+sales, `CREATE TABLE `+sales+`.orders (id int PRIMARY KEY)`)
+			p.target.exec(`GRANT ALL ON ` + sales + `.* TO ` + p.target.schema)
+		}
 		p.startSync()
 		p.wait()
 		p.source.exec(`INSERT INTO parents (code) VALUES (2), (3)`)
@@ -45,11 +52,16 @@ func TestCutover(t *testing.T) {
 			p.succeed(forward)
 			p.target.exec(firstInsert)
 			p.await("the row is back", func() bool { return p.source.count("parents") == 4 })
+			if twoSchemas {
+				p.target.exec(`INSERT INTO ` + sales + `.orders VALUES (1)`)
+				p.await("the other schema's row is back", func() bool { return len(p.source.list(`SELECT id FROM `+sales+`.orders`)) == 1 })
+			}
 			p.sync.Kill()
 			p.target.exec(`INSERT INTO children VALUES (1, 1)`)
 			p.strait("cutover", "--yes", "--home", filepath.Join(p.home, "reverse"))
 			p.requireEqual()
 			p.source.exec(`INSERT INTO parents (code) VALUES (5)`)
+			p.fail(p.start("", "cutover", "--json"), `"ready": false`, "there was a retreat")
 		}
 		p.strait("teardown", "--yes")
 		p.requireNoTraces()

@@ -44,8 +44,10 @@ WITH space AS (
     FROM rel WHERE relkind IN ('v', 'm')
   UNION ALL SELECT 'routine', nspname, proname, arguments, jsonb_build_object(
       'Definition', md5(concat(prosrc, prosecdef, provolatile, prorettype::regtype)), 'Printed', md5(pg_get_function_sqlbody(oid))) FROM proc
-  UNION ALL SELECT 'trigger', nspname, relname, tgname, jsonb_build_object('Printed', pg_get_triggerdef(t.oid), 'Off', tgenabled = 'D', 'Insistent', tgenabled IN ('A', 'R'))
-    FROM rel JOIN pg_trigger t ON tgrelid = rel.oid AND NOT tgisinternal AND tgparentid = 0
+  UNION ALL SELECT 'trigger', nspname, relname, tgname, jsonb_build_object('Printed', pg_get_triggerdef(t.oid), 'Off', tgenabled = 'D',
+      'Implied', tgparentid <> 0, 'Insistent', tgenabled IN ('A', 'R') AND tgparentid = 0)
+    FROM rel JOIN pg_trigger t ON tgrelid = rel.oid AND (NOT tgisinternal OR tgparentid <> 0 AND NOT EXISTS (
+      SELECT FROM pg_constraint k WHERE k.oid = tgconstraint AND contype <> 't')) -- version 14 calls a partition's internal
   UNION ALL SELECT 'rule', nspname, relname, rulename, jsonb_build_object('Printed', pg_get_ruledef(r.oid), 'Off', ev_enabled = 'D', 'Insistent', ev_enabled IN ('A', 'R'))
     FROM rel JOIN pg_rewrite r ON ev_class = rel.oid AND rulename <> '_RETURN'
   UNION ALL SELECT 'policy', nspname, relname, polname, jsonb_build_object('Definition', concat(polcmd, polpermissive),
