@@ -163,6 +163,9 @@ func (g Group) end(s *control.Status, err error) {
 			s.Next[0] + ", SKIPTRANSACTION, to go on without this transaction",
 			fmt.Sprintf("strait logdump %s --rba %d, to see the record", failure.File, failure.RBA),
 		}
+		if failure.Row != "" {
+			s.Next = append(s.Next, "strait verify "+g.Name+" --repair, to mend the target's rows from the source")
+		}
 	} else if !errors.Is(err, errKilled) {
 		s.Next[0] += ", once the cause is mended"
 	}

@@ -33,6 +33,8 @@ type decoder struct {
 	tables     map[pgdb.OID]*table
 	layouts    map[pgdb.OID]*layout
 	rewrites   map[pgdb.OID]rewrite // that no description has followed yet
+	// strays had changes before they were described, so they must be loaded even if they are new.
+	strays map[pgdb.OID]bool
 
 	key             *signingKey
 	warnedOfForgery bool
@@ -52,7 +54,7 @@ type decoder struct {
 }
 
 func newDecoder(s *Source, sink extract.Sink) *decoder {
-	d := &decoder{source: s, sink: sink, defs: s.known(), layouts: map[pgdb.OID]*layout{}, rewrites: map[pgdb.OID]rewrite{}}
+	d := &decoder{source: s, sink: sink, defs: s.known(), layouts: map[pgdb.OID]*layout{}, rewrites: map[pgdb.OID]rewrite{}, strays: map[pgdb.OID]bool{}}
 	d.reindex()
 	return d
 }

@@ -78,6 +78,7 @@ func (d *decoder) bind(oid pgdb.OID, l *layout) (*layout, error) {
 	t, following := d.tables[oid], d.source.state.Following
 	switch {
 	case t == nil: // someone else added it to the publication, or it is yet to be described
+		d.strays[oid] = true
 		return nil, nil
 	case d.commitsAt == 0 && d.defs.Passed[oid] > d.position:
 		return nil, errTooEarly

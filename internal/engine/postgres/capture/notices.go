@@ -132,7 +132,7 @@ func (d *decoder) read(n *notice, transaction uint64, r *reviser) (descriptions,
 	}
 	r.whole = n.Whole
 	for _, oid := range n.Empty {
-		r.empty[oid] = true
+		r.empty[oid] = !d.strays[oid]
 	}
 	d.weigh(r, news, n.Former)
 	if n.Whole {
