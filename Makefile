@@ -7,7 +7,7 @@ BENCH_PG_VERSION ?= 18
 # For example: make bench BENCH_FLAGS='-experiments pgbench -runs 5'
 BENCH_FLAGS ?=
 
-.PHONY: build demo test test-versions test-versions-full test-engines test-campaign test-samples bench fuzz lint
+.PHONY: build demo test test-full test-versions test-versions-full test-engines test-campaign test-samples bench fuzz lint
 
 build:
 	go build -o bin/strait ./cmd/strait
@@ -17,30 +17,38 @@ demo: build
 
 WITH_DEBIAN := scripts/with-postgres.sh system scripts/with-mysql.sh mariadb
 
-test:
-	$(WITH_DEBIAN) go test ./...
+# Many tests wait for a server part of the time.
+TEST := go test -parallel 3
 
-# The tests in these files depend on PostgreSQL's version.
-PG_VERSION_FILES := test/source_*_test.go test/target_*_test.go test/cases_test.go test/kill_test.go
-PG_VERSION_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(PG_VERSION_FILES) | paste -s -d '|' -)
+test:
+	$(WITH_DEBIAN) $(TEST) ./...
+
+test-full:
+	$(WITH_DEBIAN) $(TEST) -count=1 -timeout 30m ./test -all
+
+# The tests in these files depend on PostgreSQL's version. To fit into CI, the oldest and the newest divide some between them.
+PG_FILES = test/source_*_test.go $(or $(PG_SHARE_$(version)),$(PG_SHARE_14) $(PG_SHARE_18))
+PG_SHARE_14 = test/target_*_test.go
+PG_SHARE_18 = test/cases_test.go test/kill_test.go
+PG_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(PG_FILES) | paste -s -d '|' -)
 
 MYSQL := ./internal/engine/mysql
 MYSQL_TESTS = $(MYSQL)/... ./test/engines
 
 # To fit into CI, MySQL's versions divide the tests between them. Both read the log, and run the cases, types and cascades.
-test-versions: PG_FLAGS = -short -run '^($(PG_VERSION_TESTS))$$'
+test-versions: PG_FLAGS = -short -run '^($(PG_TESTS))$$'
 test-versions: MYSQL_TESTS = -short $(MYSQL)/binlog ./test/engines $(MYSQL_SHARE_$(version))
 MYSQL_SHARE_8.4 = $(MYSQL)/apply
 MYSQL_SHARE_9.6 = $(MYSQL)/capture -skip '^(TestKillsUnderWrites|TestCaptureFollowsAFailover)$$'
 
+# Go's cache of results does not know which server a test ran on.
 test-versions test-versions-full:
-	@set -e; for version in $(PG_VERSIONS); do \
-		echo "Testing on PostgreSQL $$version"; \
-		scripts/with-postgres.sh $$version go test ./test $(PG_FLAGS); \
-	done
+	@set -e; $(foreach version,$(PG_VERSIONS), \
+		echo "Testing on PostgreSQL $(version)"; \
+		scripts/with-postgres.sh $(version) $(TEST) -count=1 -timeout 30m ./test $(PG_FLAGS);)
 	@set -e; $(foreach version,$(MYSQL_VERSIONS), \
 		echo "Testing on MySQL $(version)"; \
-		$(WITH_DEBIAN) scripts/with-mysql.sh $(version) go test $(MYSQL_TESTS);)
+		$(WITH_DEBIAN) scripts/with-mysql.sh $(version) $(TEST) -count=1 $(MYSQL_TESTS);)
 
 test-engines:
 	@set -e; for version in mariadb $(MYSQL_VERSIONS); do \
@@ -54,7 +62,7 @@ SEEDS ?= 2-30
 FAULT_ROUNDS ?= 40
 
 test-campaign:
-	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test
+	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test -all
 	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -fault-rounds $(FAULT_ROUNDS)
 	$(WITH_DEBIAN) go test -count=1 -timeout 0 -run TwoWritersConverge ./test/engines -two-way-rounds 40
 

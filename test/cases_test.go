@@ -27,15 +27,18 @@ func TestCases(t *testing.T) {
 	if testing.Short() { // These two have the server do all that the others do.
 		schedules = schedules[2:]
 	}
-	for _, path := range paths {
-		for _, schedule := range schedules {
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".sql")+"/"+schedule.name, func(t *testing.T) {
-				t.Parallel()
-				forEachRole(t, func(t *testing.T, role role) {
+	for i, path := range paths {
+		for j, schedule := range schedules {
+			for k, role := range []role{asSuperuser, asOwner} {
+				if !*thorough && (i+j+k)%2 != 0 { // the roles take turns
+					continue
+				}
+				t.Run(strings.TrimSuffix(filepath.Base(path), ".sql")+"/"+schedule.name+"/"+string(role), func(t *testing.T) {
+					t.Parallel()
 					p := newPair(t, role)
 					schedule.run(p, readCase(t, path, p.source.server.MajorVersion()))
 				})
-			})
+			}
 		}
 	}
 }

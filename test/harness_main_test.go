@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,6 +18,8 @@ import (
 
 // patience bounds every wait. Only a failing test uses it up.
 const patience = 90 * time.Second
+
+var thorough = flag.Bool("all", false, "run every combination and kill, and not a covering subset")
 
 // scratch holds the binary and the homes.
 var scratch *tether.Dir

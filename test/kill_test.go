@@ -30,7 +30,7 @@ type killPlan struct {
 func TestKills(t *testing.T) {
 	t.Parallel()
 	plan := killPlan{scale: 3, setup: 4, load: 10, streaming: 36, provenInLoad: 4}
-	if testing.Short() {
+	if !*thorough {
 		plan = killPlan{scale: 2, setup: 2, load: 4, streaming: 8, provenInLoad: 1}
 	}
 	seed := *killSeed

@@ -93,7 +93,7 @@ func planTrials(random *rand.Rand, steps int) (trials []trial) {
 
 func trySeed(t *testing.T, seed uint64) {
 	steps := 500
-	if testing.Short() {
+	if !*thorough {
 		steps = 250
 	}
 	c := newConsole(t)

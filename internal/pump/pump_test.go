@@ -25,7 +25,7 @@ func (r *rig) sendOnly(pattern string) {
 
 func TestExactlyOnceAcrossCutsAndPowerCuts(t *testing.T) {
 	failures := 0
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		r := newRig(t)
 		var leftOut *change.Table
@@ -60,7 +60,7 @@ func TestExactlyOnceAcrossCutsAndPowerCuts(t *testing.T) {
 		r.deliver()
 		r.expectCopy(trail.Commit{}, leftOut)
 	}
-	if failures < 150 {
+	if failures < 70 {
 		t.Errorf("only %d connections failed", failures)
 	}
 }

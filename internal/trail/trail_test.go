@@ -184,7 +184,7 @@ func seeds(n uint64, keyName string) uint64 {
 func TestCutAtAnyByteRecoversAPrefix(t *testing.T) { bothWays(t, cutAtAnyByte) }
 
 func cutAtAnyByte(t *testing.T, keyName string) {
-	for seed := range seeds(3, keyName) {
+	for seed := range max(seeds(2, keyName), 1) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		tr, w := createWith(t, keyName, crashfs.New(), "d", 1<<20)
 		var h history

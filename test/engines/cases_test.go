@@ -52,7 +52,7 @@ func TestCases(t *testing.T) {
 		t.Fatalf("no cases found: %v", err)
 	}
 	flavour := underTest(t)
-	for _, path := range paths {
+	for i, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".sql")
 		run := func(schedule string, targets []engine, follow func(*pair, sqlCase)) {
 			t.Run(name+"/"+schedule, func(t *testing.T) {
@@ -73,7 +73,7 @@ func TestCases(t *testing.T) {
 			})
 		}
 		run("backlog", []engine{flavour}, runAsBacklog)
-		if !testing.Short() {
+		if *wholeMatrix || !testing.Short() && i%2 == 0 {
 			run("one-by-one", []engine{flavour}, runOneByOne)
 		}
 		if *wholeMatrix {

@@ -40,7 +40,7 @@ func TestUnsupportedChangesStopCapture(t *testing.T) {
 			}
 			p := newPair(t, source(t, asSource), sqlite.create(t, asTarget))
 			p.source.exec(`CREATE TABLE ledger (id int PRIMARY KEY, a int) PARTITION BY HASH (id) PARTITIONS 2`)
-			p.syncOnce()
+			p.syncOnce("--no-ddl")
 			p.source.exec(`INSERT INTO ledger VALUES (1, 1)`, statement, `INSERT INTO ledger VALUES (2, 1)`)
 			for range 2 {
 				p.fail(p.startSync("--once"), "ledger")

@@ -30,7 +30,7 @@ func (e *definitionError) Error() string {
 	way := fmt.Sprintf(`make the same change on the target, and then run "strait reload %s"`, e.family)
 	switch e.following {
 	case notFollowing:
-		way = "To go on, give Extract the DDL parameter (run sync without --no-ddl), or " + way
+		way = "To go on, give Extract the DDL parameter, or " + way + " (or ALTER EXTRACT with BEGIN NOW, if nothing has been written since)"
 	case byCatalog:
 		way = "Without event triggers, Strait cannot follow that. To go on, " + way
 	default:
