@@ -47,3 +47,11 @@ func (l *Leg) Fleeting() (names []string) {
 	}
 	return names
 }
+
+// Withholds reports whether the rule leaves out one of its source's columns, or gives it another value.
+func (l *Leg) Withholds(name string) bool {
+	source := slices.IndexFunc(l.source.Columns, func(c change.Column) bool { return c.Name == name })
+	kept, err := keptColumns(l.shape, l.source)
+	result := l.resultColumn(name)
+	return err != nil || source < 0 || !kept[source] || result >= 0 && !l.columns[result].copies(source)
+}
