@@ -107,6 +107,27 @@ func TestVerifyWithGroupsStopped(t *testing.T) {
 	p.source.Exec(`UPDATE parent SET n = 3`)
 	p.syncOnce()
 	p.requireEqual()
+
+	// A partition that only the target has is read too, unless another group has loaded it.
+	p.target.Exec(`CREATE TABLE spare PARTITION OF part FOR VALUES FROM (100) TO (200); INSERT INTO part VALUES (100, 'x')`)
+	p.requireFailure(p.strait("verify"), "public.part: 1 extra, of 20 rows", "(id=100)")
+	p.target.Exec(`INSERT INTO strait.checkpoint_loaded VALUES ('OTHER', 'trail', 'public.spare')`)
+	p.requireVerified("not compared: partition public.spare, which the source lacks")
+	p.target.Exec(`DELETE FROM strait.checkpoint_loaded WHERE group_name = 'OTHER'`)
+	answer{t, p.mustStrait("verify", "--repair").Stdout}.says("public.part: repaired: 1 extra")
+
+	// Another group has joined a table. A repair neither deletes nor overwrites its row.
+	p.target.Exec(`INSERT INTO strait.checkpoint_loaded VALUES ('OTHER', 'trail', 'shared table "public"."mail"'); INSERT INTO mail VALUES (3, 'theirs')`)
+	answer{t, p.mustStrait("verify", "--repair").Stdout}.says("does not account for (1)")
+	p.source.Exec(`INSERT INTO mail VALUES (3, 'ours')`)
+	p.requireFailure(p.strait("verify", "--repair"), "the row that is in the way may be another source's")
+	if p.target.Text(`SELECT address FROM mail WHERE id = 3`) != "theirs" {
+		t.Fatal("the other group's row is overwritten")
+	}
+	p.target.Exec(`DELETE FROM mail WHERE id = 3; CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE check_violation; END';
+		CREATE TRIGGER keep BEFORE DELETE ON mail FOR EACH ROW EXECUTE FUNCTION refuse(); ALTER TABLE mail ENABLE ALWAYS TRIGGER keep`)
+	p.source.Exec(`DELETE FROM mail WHERE id = 1`)
+	p.requireFailure(p.strait("verify", "--repair"), "a row that should have gone")
 }
 
 // More rows differ than are matched in memory, or mended in one go. The server respells some columns, the key among them.
@@ -150,4 +171,18 @@ func TestVerifyBeyondAPump(t *testing.T) {
 	receiver.requireFailure(receiver.strait("verify", sender.source.URL(), "--timeout", "1s"), "--timeout")
 	sender.run("START PMP1")
 	sender.wait() // Replicat is not left held
+
+	// A table that only the backlog shows is still compared, once a change to it has been passed over.
+	receiver.run("STOP APP1")
+	must(t, os.Remove(filepath.Join(receiver.home, "dirchk/APP1.defs")))
+	sender.source.Exec(`UPDATE b SET n = 3 WHERE n = 2`)
+	repair := receiver.start("verify", "--repair", sender.source.URL())
+	eventually(t, "the repair has ended", func() bool {
+		sender.source.Exec(`INSERT INTO a VALUES (2)`)
+		return repair.Exited()
+	})
+	answer{t, repair.Result().Stdout}.says("public.b: repaired: 1 missing", "Source and target are equal.")
+	if sender.target.Int(`SELECT sum(n) FROM b`) != 4 {
+		t.Fatal("the row is not mended")
+	}
 }

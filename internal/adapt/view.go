@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"strait/internal/change"
+	"strait/internal/mapping"
 	"strait/internal/neutral"
 	"strait/internal/replicat"
 	"strait/internal/verify"
@@ -22,6 +23,13 @@ type Viewer interface {
 	// Storage says what becomes of the values that are given for a table. Copied marks the columns
 	// whose values come from one of the same engine and type.
 	Storage(ctx context.Context, given *change.Table, copied []bool) (Storage, error)
+	// NotedByAny is Noted for all the groups of the checkpoint table.
+	NotedByAny(ctx context.Context, note string) (bool, error)
+}
+
+// A Partitioner is a Viewer whose partitions are tables. Unreached is as in verify.Target.
+type Partitioner interface {
+	Unreached(ctx context.Context, root change.TableName, places []change.TableName) ([]verify.Branch, error)
 }
 
 // Storage is where a table's rows go, and how each of their columns is stored.
@@ -94,8 +102,24 @@ func (v *view) Bind(ctx context.Context, shaped *change.Table) (*verify.Binding,
 			b.Respell = storage.respell
 		}
 	}
-	b.Shared, err = v.bridge.isShared(ctx, shaped)
+	b.Shared, err = v.bridge.MayShare(ctx, shaped)
 	return b, err
+}
+
+func (v *view) Unreached(ctx context.Context, root change.TableName, places []change.TableName) ([]verify.Branch, error) {
+	if trees, has := v.Viewer.(Partitioner); has {
+		return trees.Unreached(ctx, root, places)
+	}
+	return nil, nil
+}
+
+// MayShare implements replicat.Sharer. A group that joins a table leaves word of it only under its own name.
+func (b *bridge) MayShare(ctx context.Context, t *change.Table) (bool, error) {
+	shared, err := b.isShared(ctx, t)
+	if shared || err != nil || b.viewer == nil || shapeOf(b.Maps, t).OnReload == mapping.ReloadTruncates {
+		return shared, err
+	}
+	return b.viewer.NotedByAny(ctx, sharedNote(t))
 }
 
 // canonical keeps what has no neutral form apart from all that has one.

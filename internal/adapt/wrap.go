@@ -35,6 +35,8 @@ type Options struct {
 type bridge struct {
 	replicat.Target
 	inner Target // the same
+	// viewer is nil for a target that cannot be read back.
+	viewer Viewer
 	Options
 	target change.Database
 
@@ -60,6 +62,7 @@ func Wrap(target Target, options Options) replicat.Target {
 	}
 	b.inner = withCascades(target, func(name change.TableName) []change.TableName { return b.Maps.Names(b.source.DefaultSchema, name) })
 	b.Target = b.inner
+	b.viewer, _ = target.(Viewer)
 	return b
 }
 

@@ -47,7 +47,8 @@ func printVerification(r verify.Report) {
 }
 
 func describeOwed(tables []string, replicat string) string {
-	return fmt.Sprintf("An unfinished repair has passed over changes to %s. REPLICAT %s cannot start until strait verify --repair has mended them.", strings.Join(tables, ", "), replicat)
+	return fmt.Sprintf("An unfinished repair has passed over changes to %s. REPLICAT %s cannot start until strait verify --repair has mended them. "+
+		"If it cannot compare them, remove the reason that it gives; or delete dirchk/%[2]s.owed to go on without those changes, and load the tables again.", strings.Join(tables, ", "), replicat)
 }
 
 func counted(n int64, noun string) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -42,7 +43,7 @@ type replication struct {
 
 	// These are set while this process runs the groups.
 	capturing, applying *guest
-	revived             *replicat.Replicat
+	revived             atomic.Pointer[replicat.Replicat]
 }
 
 // Verify compares a Replicat's target with the source, whose address may be nil if the Extract is in this home.
@@ -105,6 +106,9 @@ func (r *replication) locate(ctx context.Context) (site transform.Site, err erro
 	}
 	r.source.Source = header.Database
 	r.capture = verify.Capture{Site: transform.Site{Source: site.Source, Dialect: site.Dialect}, Met: func() ([]*change.Table, error) {
+		if revived := r.revived.Load(); revived != nil {
+			return revived.Met(), nil
+		}
 		met, err := r.definitions().Load()
 		return met, vfs.IgnoreMissing(err)
 	}}
@@ -183,8 +187,8 @@ func (r *replication) Owed() ([]change.TableName, error) { return r.reading.Owin
 
 // Settle leaves it to a later run if the families are not this process's to strike off.
 func (r *replication) Settle(families []change.TableName, asOf change.Serial) error {
-	if r.revived == nil {
-		return nil
+	if revived := r.revived.Load(); revived != nil {
+		return revived.Settle(families, asOf)
 	}
-	return r.revived.Settle(families, asOf)
+	return nil
 }

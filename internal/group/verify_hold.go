@@ -37,7 +37,7 @@ func (r *replication) Arm(ctx context.Context, mending bool) (verify.Hold, error
 	}
 	if !up {
 		r.applying = r.invite(ctx, unlock, RunOptions{prepare: func(apply *replicat.Replicat) error {
-			r.revived = apply
+			r.revived.Store(apply)
 			return apply.Revive(r.capture.Compares)
 		}})
 	}

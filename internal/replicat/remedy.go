@@ -44,10 +44,10 @@ func (w *worker) remedy(ctx context.Context, e *trail.Entry, refusal error) (err
 			return w.setAside(ctx, source, failure.response.Action, refusal)
 		case mapping.RetryOp:
 			if fault || tries >= failure.response.Retries {
-				return w.passOver(e, source, failure)
+				return w.passOver(ctx, e, source, failure)
 			}
 		default:
-			return w.passOver(e, source, failure)
+			return w.passOver(ctx, e, source, failure)
 		}
 		if err := w.pause(ctx, failure, tries); err != nil {
 			return err

@@ -2,6 +2,7 @@ package replicat
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,6 +26,15 @@ type revival struct {
 	// owed has the last transaction in which a change to each family was passed over.
 	owed map[change.TableName]change.Serial
 }
+
+// A Sharer is a Target that knows whether a table may have rows from elsewhere, as a comparison would
+// judge it. MayShare is called only inside a transaction.
+type Sharer interface {
+	MayShare(ctx context.Context, table *change.Table) (bool, error)
+}
+
+// Met returns the latest definitions of the trail's tables, which the file has only a moment later.
+func (r *Replicat) Met() []*change.Table { return r.met.all() }
 
 // Route returns each table's definition under the names that it is sent to, as a Replicat that has met them all would.
 func Route(rules mapping.Maps, source, target change.Database, tables []*change.Table) (targets [][]*change.Table) {
@@ -80,9 +90,15 @@ func (r *Replicat) Settle(families []change.TableName, asOf change.Serial) error
 }
 
 // passOver takes a shaped change that is about to stop Replicat. It returns the failure unless a revival can go on.
-func (w *worker) passOver(e, source *trail.Entry, failure *recordError) error {
+func (w *worker) passOver(ctx context.Context, e, source *trail.Entry, failure *recordError) error {
 	v := w.revival
 	if v == nil || !w.canBeMadeUp(e, source, failure) {
+		return failure
+	}
+	if risk, err := w.riskOfSharing(ctx, e, source, failure); err != nil {
+		return err
+	} else if risk != "" {
+		failure.err = fmt.Errorf("%w. A repair cannot make up for this change, as %s", failure.err, risk)
 		return failure
 	}
 	v.mu.Lock()
@@ -103,18 +119,43 @@ func (w *worker) passOver(e, source *trail.Entry, failure *recordError) error {
 	return nil
 }
 
-// canBeMadeUp reports whether comparing the table would show all that is lost with a change.
+// canBeMadeUp reports whether the rules let a comparison foresee the rows of a change's table.
 func (w *worker) canBeMadeUp(e, source *trail.Entry, failure *recordError) bool {
 	leg, action := w.legOf(e.Table), failure.response.Action
-	switch {
-	case action == mapping.TransDiscard || action == mapping.TransException:
-		return false
-	case w.rule(source).Conflicts.Any() || leg != nil && leg.Unforeseeable() != "" || !w.revival.compares(source.Table.Source):
-		return false
-	case !e.Table.Merged || len(e.Table.Owned) > 0 || e.Op == change.OpInsert || errors.Is(failure, ErrNoRow):
-		return true
+	return action != mapping.TransDiscard && action != mapping.TransException && !w.rule(source).Conflicts.Any() &&
+		(leg == nil || leg.Unforeseeable() == "") && w.revival.compares(source.Table.Source)
+}
+
+// riskOfSharing says how a repair would mistake whose a row is, if a change were passed over.
+func (w *worker) riskOfSharing(ctx context.Context, e, source *trail.Entry, failure *recordError) (string, error) {
+	for _, child := range reach(&source.Record, source.Table.Source)[1:] {
+		targets := w.site.Maps.Targets(w.site.Source.DefaultSchema, &change.Table{Name: child})
+		for _, t := range targets {
+			shape := w.Maps.Maps[t.Rule].Shape
+			if shared, err := w.mayShare(ctx, t); shared || err != nil || len(targets) > 1 || len(shape.Filters) > 0 || shape.UpdateDeletes || shape.Ignored != 0 {
+				return fmt.Sprintf("it cascades to table %s, whose target is more than a copy of it", child), err
+			}
+		}
 	}
-	// In a shared table, a row that should have gone would be taken for another's.
-	key := e.Table.Key
-	return e.Op == change.OpUpdate && len(key) > 0 && len(e.After) > 0 && bytes.Equal(e.Locator().AppendKey(nil, key), e.After.AppendKey(nil, key))
+	if len(e.Table.Owned) > 0 || errors.Is(failure, ErrNoRow) {
+		return "", nil
+	}
+	shared, err := w.mayShare(ctx, e.Table)
+	code, _ := codeOf(failure.err)
+	leg, key := w.legOf(e.Table), e.Table.Key
+	stays := e.Op == change.OpUpdate && len(key) > 0 && len(e.After) > 0 && bytes.Equal(e.Locator().AppendKey(nil, key), e.After.AppendKey(nil, key))
+	switch {
+	case e.Op == change.OpInsert && code.Duplicate && shared:
+		return "the table may be shared, and the row that is in the way may be another source's", err
+	case e.Op != change.OpInsert && !stays && (shared || source.Table.Merged || leg != nil && leg.OutlivesDeletes()):
+		return "the table may be shared, and a row that should have gone would be taken for another source's", err
+	}
+	return "", err
+}
+
+func (w *worker) mayShare(ctx context.Context, t *change.Table) (bool, error) {
+	if target, knows := w.target.(Sharer); knows {
+		return target.MayShare(ctx, t)
+	}
+	return t.Merged, nil
 }

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"strait/internal/change"
-	"strait/internal/neutral"
 	"strait/internal/spool"
 )
 
@@ -142,13 +141,7 @@ func (l *lane) tallyFeeds(ctx context.Context, p *pair, expected *tally) (unsent
 			return expected.add(row, image, key)
 		}, func(row change.Row, refusal error) {
 			p.result.note(Unfit, 1, func() Difference {
-				return Difference{Reason: refusal.Error(), Key: nameRow(f.live, f.live.Key, row, func(i int) (neutral.Convert, bool) {
-					read, err := l.Site.Dialect.ToNeutral(f.live.Columns[i])
-					if err != nil {
-						read = nil
-					}
-					return read, true
-				})}
+				return Difference{Reason: refusal.Error(), Key: l.nameUnfit(f, row)}
 			})
 		})
 		if err != nil {

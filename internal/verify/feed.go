@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/expr"
+	"strait/internal/neutral"
 	"strait/internal/replicat"
 	"strait/internal/transform"
 )
@@ -32,6 +33,8 @@ type feed struct {
 	owned change.Row
 	// order, if set, has the column that goes into each of the pair's.
 	order []int
+	// unreached names partitions beside the feed's on the target, which nothing is compared with.
+	unreached []string
 
 	results []change.Record
 }
@@ -150,7 +153,10 @@ func (f *feed) shape(r *change.Record, header *expr.Header) (_ change.Row, err e
 }
 
 // signature is the same for feeds whose rows can be compared with one reading of the target.
-func (f *feed) signature() string {
+func (f *feed) signature() string { return fmt.Sprintf("%q %s", f.Place, f.layout()) }
+
+// layout is the same for feeds whose rows have the same images.
+func (f *feed) layout() string {
 	var columns []string
 	owned := f.owned.Values(nil)
 	for i, c := range f.Held.Columns {
@@ -161,5 +167,25 @@ func (f *feed) signature() string {
 		columns = append(columns, text)
 	}
 	slices.Sort(columns)
-	return fmt.Sprintf("%q %q", f.Place, columns)
+	return fmt.Sprintf("%q", columns)
+}
+
+// nameUnfit names one of the source's rows, without the columns that the rules keep from the trail or the target.
+func (l *lane) nameUnfit(f *feed, row change.Row) Key {
+	hidden := func(i int) bool {
+		name := f.live.Columns[i].Name
+		return !slices.ContainsFunc(f.carried.Columns, func(c change.Column) bool { return c.Name == name }) ||
+			f.capture != nil && f.capture.Withholds(name) || f.leg != nil && f.leg.Withholds(name)
+	}
+	key := f.live.Key
+	if slices.ContainsFunc(key, hidden) {
+		key = nil
+	}
+	return nameRow(f.live, key, row, func(i int) (neutral.Convert, bool) {
+		read, err := l.Site.Dialect.ToNeutral(f.live.Columns[i])
+		if err != nil {
+			read = nil
+		}
+		return read, !hidden(i)
+	})
 }

@@ -37,8 +37,7 @@ func pairUp(bound, all []*feed) (pairs []*pair) {
 	// Where a root takes some partitions' rows, it is read whole, and so stands for the others too.
 	for _, f := range bound {
 		if f.Place != f.Root && slices.ContainsFunc(bound, func(other *feed) bool { return other.Place == f.Root }) {
-			f.Place, f.Held = f.Root, new(*f.Held)
-			f.Held.Name, f.Held.Partition = f.Root, nil
+			f.readThroughRoot()
 		}
 	}
 	bySignature, byPlace := map[string]*pair{}, map[change.TableName]int{}
@@ -85,6 +84,9 @@ func (p *pair) heading() Table {
 	for _, f := range p.feeds {
 		t.Sources = union(t.Sources, f.heading().Sources)
 		note(f.unknown, "which the trail does not carry")
+		if len(f.unreached) > 0 {
+			t.NotCompared = union(t.NotCompared, []string{"partition " + strings.Join(f.unreached, ", ") + ", which the source lacks"})
+		}
 	}
 	note(p.fleeting, "which the MAP does not fill from the row alone")
 	note(p.unsent, "which the MAP leaves to the target in some rows")

@@ -9,6 +9,7 @@ import (
 	"strait/internal/extract"
 	"strait/internal/mapping"
 	"strait/internal/replicat"
+	"strait/internal/retry"
 	"strait/internal/transform"
 )
 
@@ -44,8 +45,23 @@ type origin struct {
 	unknown  []string
 }
 
+// A basis is what a plan goes by, apart from the source's catalog.
+type basis struct {
+	owed []change.TableName
+	// met has the definitions that the trail has shown, if the TABLE statements are not known.
+	met map[change.TableName]*change.Table
+	// fed has the target's tables that some rule names.
+	fed map[change.TableName]bool
+}
+
 // plan returns the clusters that are wanted and have no verdict.
 func (v *verifier) plan(families []extract.Family) ([]*cluster, error) {
+	owed, unknown := v.Owed()
+	met, err := v.Capture.metByName()
+	if err = cmp.Or(unknown, err); err != nil {
+		return nil, err
+	}
+	v.basis = basis{owed, met, map[change.TableName]bool{}}
 	origins, err := v.trace(families)
 	if err != nil {
 		return nil, err
@@ -59,6 +75,7 @@ func (v *verifier) plan(families []extract.Family) ([]*cluster, error) {
 		for _, named := range targets {
 			family := origins[i].live.Family()
 			feeds[family] = append(feeds[family], &feed{origin: origins[i], named: named})
+			v.basis.fed[named.Name], v.basis.fed[named.Family()] = true, true
 		}
 	}
 	wanted, err := v.choose(families, feeds)
@@ -81,9 +98,8 @@ func (v *verifier) choose(families []extract.Family, feeds map[change.TableName]
 			return nil, hopeless{fmt.Errorf("%s matches no table that REPLICAT %s takes from the source. Name tables as the source does", pattern, v.Site.Group)}
 		}
 	}
-	owed, err := v.Owed()
 	if v.strays = nil; v.Repair {
-		for _, name := range owed {
+		for _, name := range v.basis.owed {
 			if wanted[name] = true; feeds[name] == nil {
 				v.strays = append(v.strays, name)
 			}
@@ -92,27 +108,46 @@ func (v *verifier) choose(families []extract.Family, feeds map[change.TableName]
 	for _, f := range families {
 		wanted[f.Name] = wanted[f.Name] || len(v.Tables) == 0 || len(v.strays) > 0
 	}
-	return wanted, err
+	return wanted, nil
+}
+
+func (c Capture) metByName() (map[change.TableName]*change.Table, error) {
+	if c.Met == nil {
+		return nil, nil
+	}
+	tables, err := c.Met()
+	met := map[change.TableName]*change.Table{}
+	for _, t := range tables {
+		met[t.Name] = t
+	}
+	return met, err
+}
+
+// checkBasis fails if the backlog that Replicat has applied since the plan shows one of its tables otherwise.
+func (v *verifier) checkBasis(families []extract.Family) error {
+	met, err := v.Capture.metByName()
+	if err != nil {
+		return err
+	}
+	for _, f := range families {
+		for _, live := range f.Tables {
+			then, now := &origin{live: live}, &origin{live: live}
+			if !then.infer(v.basis.met[live.Name]).Equal(now.infer(met[live.Name])) || then.omission != now.omission {
+				return retry.Transient(fmt.Errorf("the trail has shown another definition of table %s", live.Name))
+			}
+		}
+	}
+	return nil
 }
 
 // trace works out what the trail has of each table.
 func (v *verifier) trace(families []extract.Family) (origins []*origin, err error) {
-	met := map[change.TableName]*change.Table{}
-	if v.Capture.Met != nil {
-		tables, err := v.Capture.Met()
-		if err != nil {
-			return nil, err
-		}
-		for _, t := range tables {
-			met[t.Name] = t
-		}
-	}
 	for _, f := range families {
 		for _, live := range f.Tables {
 			o := &origin{live: live, carried: forLoad(live)}
 			shape, err := v.Capture.Rules.ShapeOf(v.Site.Source.DefaultSchema, live.Name, f.Name)
 			if v.Capture.Met != nil {
-				shape = o.infer(met[live.Name])
+				shape = o.infer(v.basis.met[live.Name])
 			}
 			if err == nil && !shape.Plain() {
 				o.capture, err = transform.CompileTable(shape, o.carried, v.Capture.Site)
@@ -140,7 +175,8 @@ func forLoad(table *change.Table) *change.Table {
 func (o *origin) infer(met *change.Table) (shape mapping.Shape) {
 	switch {
 	case met == nil:
-		o.omission = "the trail has not shown this table, and the TABLE statements before it are not known here"
+		o.omission = "the trail has not shown this table as it is now, and the TABLE statements before it are not known here. " +
+			"To have it shown, change a row of " + o.live.Name.String() + " on the source"
 		return shape
 	case met.Partial:
 		o.omission = "a TABLE statement that is not known here holds back some of its rows"

@@ -62,6 +62,8 @@ type Table struct {
 	Differences []Difference `json:"differences,omitempty"`
 	// NotCompared names the columns and rows that were left out, and why.
 	NotCompared []string `json:"not_compared,omitempty"`
+
+	omissions int // how many of its parts are Omitted
 }
 
 // Counts are numbers of rows.
@@ -156,6 +158,9 @@ var gravity = []Outcome{Equal, Omitted, Repaired, Different, Unverified}
 func (t *Table) absorb(part Table) {
 	if slices.Index(gravity, part.Outcome) > slices.Index(gravity, t.Outcome) {
 		t.Outcome, t.Reason = part.Outcome, part.Reason
+	}
+	if part.Outcome == Omitted {
+		t.omissions++
 	}
 	t.Sources, t.NotCompared = union(t.Sources, part.Sources), union(t.NotCompared, part.NotCompared)
 	t.Counts = Counts{t.Rows + part.Rows, t.Missing + part.Missing, t.Extra + part.Extra, t.Differing + part.Differing, t.Unfit + part.Unfit, t.Others + part.Others}

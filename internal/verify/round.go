@@ -88,6 +88,11 @@ func (v *verifier) round(ctx context.Context, mend bool) ([]*verdict, error) {
 	if r.point, err = hold.Reach(ctx, r.snapshot.CSN()); err != nil {
 		return nil, err
 	}
+	if v.Repair {
+		if err := v.checkBasis(slices.Concat(shares...)); err != nil {
+			return nil, err
+		}
+	}
 	if err := inEach(lanes, func(l *lane) error { return l.target.OpenView(ctx) }); err != nil {
 		return nil, err
 	}
@@ -157,7 +162,7 @@ func (r *round) doubtDifferences(ctx context.Context, verdicts []*verdict) {
 }
 
 func (l *lane) judge(ctx context.Context, c *cluster) *verdict {
-	found := &verdict{families: c.names(), asOf: l.point.Applied.Serial}
+	found := &verdict{families: c.names(), asOf: l.point.Applied.Serial, owed: l.basis.owed}
 	leaveOut := func(t Table, outcome Outcome, reason string) {
 		found.parts = append(found.parts, Table{Name: t.Name, Sources: t.Sources, Outcome: outcome, Reason: reason})
 	}
@@ -171,6 +176,9 @@ func (l *lane) judge(ctx context.Context, c *cluster) *verdict {
 	behind := slices.ContainsFunc(found.families, func(name change.TableName) bool { return l.point.Behind[name] })
 	var bound []*feed
 	for _, f := range c.feeds {
+		if f.omission != "" {
+			found.unforeseen = append(found.unforeseen, f.live.Family())
+		}
 		if behind {
 			leaveOut(f.heading(), Unverified, fmt.Sprintf("REPLICAT %s is not running, and has yet to apply changes to it. Start it, or use --repair", l.Site.Group))
 		} else if omission, err := l.bind(ctx, f); err != nil {
@@ -178,7 +186,12 @@ func (l *lane) judge(ctx context.Context, c *cluster) *verdict {
 		} else if omission != "" {
 			leaveOut(f.heading(), Omitted, omission)
 		} else {
-			bound = append(bound, f)
+			bound, found.compared = append(bound, f), append(found.compared, f.live.Family())
+		}
+	}
+	for _, tree := range wholeTrees(bound) {
+		if err := l.coverTree(ctx, tree); err != nil {
+			fail(tree[0].heading(), err)
 		}
 	}
 	var finished []*pair

@@ -64,6 +64,8 @@ type Target interface {
 	// Scan gives each row to emit, which must not keep it. It fails with extract.ErrRedefined
 	// if the view cannot show the table as it was.
 	Scan(ctx context.Context, held *change.Table, emit func(change.Row) error) error
+	// Unreached returns a partition tree without some of its relations, and without all that is under those.
+	Unreached(ctx context.Context, root change.TableName, places []change.TableName) ([]Branch, error)
 
 	// These are as in replicat.Target.
 	Begin(ctx context.Context) error
@@ -73,6 +75,13 @@ type Target interface {
 	Commit(ctx context.Context, from, to trail.Commit) error
 	Rollback(ctx context.Context) error
 	Close()
+}
+
+// A Branch is a relation in one of the target's partition trees.
+type Branch struct {
+	Table change.TableName
+	// LoadedByAnother says that another group of the checkpoint table has loaded it.
+	Leaf, LoadedByAnother bool
 }
 
 // A Binding says how the target holds a table's rows.

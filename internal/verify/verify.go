@@ -64,12 +64,22 @@ type verdict struct {
 	parts    []Table
 	asOf     change.Serial
 	mendable bool
+	// owed are the families that were so when the round was planned.
+	owed []change.TableName
+	// compared has the families with a feed that was bound, and unforeseen those with a table whose rows in the trail are unknown.
+	compared, unforeseen []change.TableName
 	// doubt is why it should count only if another round finds the same.
 	doubt error
 }
 
 func (v *verdict) isClean() bool {
 	return !slices.ContainsFunc(v.parts, func(t Table) bool { return t.Outcome == Different || t.Outcome == Unverified })
+}
+
+// covers reports whether all that a revival may have passed over of a family was compared. That is never
+// a change under a MAP whose rows cannot be foreseen, so such a one may stand beside the others.
+func (v *verdict) covers(family change.TableName) bool {
+	return slices.Contains(v.compared, family) && !slices.Contains(v.unforeseen, family)
 }
 
 type verifier struct {
@@ -80,6 +90,8 @@ type verifier struct {
 	verdicts map[change.TableName]*verdict
 	// strays are owed families that the source no longer has under that name. Any table may be one of them.
 	strays []change.TableName
+	// basis is what the latest plan went by.
+	basis basis
 	// suspects has the buckets that differed when a pair was last compared, by its signature.
 	suspects      sync.Map
 	repairFailure string
@@ -187,14 +199,17 @@ func (v *verifier) settle() ([]change.TableName, error) {
 	if err != nil || len(owed) == 0 {
 		return nil, err
 	}
-	allClean, earliest := true, ^change.Serial(0)
+	strays, earliest := slices.Clone(v.strays), ^change.Serial(0)
 	for name, found := range v.verdicts {
-		if allClean, earliest = allClean && found.isClean(), min(earliest, found.asOf); found.isClean() && slices.Contains(owed, name) {
+		if found.isClean() && found.covers(name) && slices.Contains(found.owed, name) {
 			err = cmp.Or(err, v.Settle([]change.TableName{name}, found.asOf))
 		}
+		strays, earliest = slices.DeleteFunc(strays, func(stray change.TableName) bool {
+			return !found.isClean() || len(found.unforeseen) > 0 || !slices.Contains(found.owed, stray)
+		}), min(earliest, found.asOf)
 	}
-	if allClean && err == nil {
-		err = v.Settle(v.strays, earliest)
+	if err == nil {
+		err = v.Settle(strays, earliest)
 	}
 	if err != nil {
 		return nil, err
@@ -207,7 +222,8 @@ func (v *verifier) reopen(owed []change.TableName) (needed bool) {
 	isOwed := func(name change.TableName) bool { return slices.Contains(owed, name) }
 	needed = slices.ContainsFunc(owed, func(name change.TableName) bool { return v.verdicts[name] == nil })
 	for name, found := range v.verdicts {
-		if found.mendable || found.isClean() && (slices.ContainsFunc(found.families, isOwed) || slices.ContainsFunc(v.strays, isOwed)) {
+		canSettle := func(family change.TableName) bool { return isOwed(family) && found.covers(family) }
+		if found.mendable || found.isClean() && (slices.ContainsFunc(found.families, canSettle) || slices.ContainsFunc(v.strays, isOwed)) {
 			delete(v.verdicts, name)
 			needed = true
 		}
@@ -233,7 +249,8 @@ func (v *verifier) tables() (tables []Table) {
 	return tables
 }
 
-// markRepaired gives each table that is now equal the last faults that were found in it.
+// markRepaired gives each table that is now equal the last faults that were found in it. One that had
+// faults, and of which less could be compared afterwards, may have them still.
 func markRepaired(tables, faults []Table) {
 	last := map[string]Table{}
 	for _, t := range faults {
@@ -243,7 +260,10 @@ func markRepaired(tables, faults []Table) {
 	}
 	for i := range tables {
 		t := &tables[i]
-		if was, found := last[t.Name]; found && (t.Outcome == Equal || t.Outcome == Omitted) {
+		switch was, found := last[t.Name]; {
+		case found && t.Outcome == Omitted && t.omissions > was.omissions:
+			t.Outcome, t.Reason = Unverified, "it differed, and could not be compared again: "+t.Reason
+		case found && t.Outcome == Equal:
 			was.Rows, was.Others = t.Rows, t.Others
 			t.Outcome, t.Counts, t.Differences = Repaired, was.Counts, was.Differences
 		}

@@ -12,6 +12,7 @@ import (
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/extract"
 	"strait/internal/replicat"
+	"strait/internal/verify"
 )
 
 func (t *Target) Attend(ctx context.Context, claim replicat.Claim) error {
@@ -49,6 +50,39 @@ func (t *Target) Storage(ctx context.Context, given *change.Table, copied []bool
 		s.Columns = append(s.Columns, stored)
 	}
 	return s, err
+}
+
+func (t *Target) NotedByAny(ctx context.Context, note string) (bool, error) {
+	if err := t.catchUp(ctx); err != nil {
+		return false, err
+	}
+	return pgdb.Value[bool](ctx, t.conn, `SELECT EXISTS (SELECT FROM `+t.own.loaded.sql()+` WHERE table_name = $1)`, note)
+}
+
+// Unreached reads pg_inherits, as pg_partition_tree would take locks and see past the view.
+func (t *Target) Unreached(ctx context.Context, root change.TableName, places []change.TableName) (rest []verify.Branch, err error) {
+	top, err := t.findRelation(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	var schemas, names []string
+	for _, place := range places {
+		schemas, names = append(schemas, place.Schema), append(names, place.Name)
+	}
+	rows, err := pgdb.Rows[struct {
+		Schema, Name          string
+		Leaf, LoadedByAnother bool
+	}](ctx, t.conn, `
+		WITH RECURSIVE tree(oid) AS (SELECT $3::oid UNION ALL
+			SELECT c.oid FROM tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE (nspname::text, relname::text) NOT IN (SELECT * FROM unnest($4::text[], $5::text[])))
+		SELECT nspname, relname, relkind <> 'p',
+			EXISTS (SELECT FROM `+t.own.loaded.sql()+` WHERE NOT (`+mine+`) AND table_name = c.oid::regclass::text)
+		FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace ORDER BY 1, 2`, t.owner(top.OID, schemas, names)...)
+	for _, r := range rows {
+		rest = append(rest, verify.Branch{Table: change.TableName{Schema: r.Schema, Name: r.Name}, Leaf: r.Leaf, LoadedByAnother: r.LoadedByAnother})
+	}
+	return rest, t.unlock(ctx, err)
 }
 
 func (t *Target) respell(ctx context.Context, c pgdb.Column, values []string) ([]string, error) {
