@@ -27,9 +27,9 @@ test-full:
 	$(WITH_DEBIAN) $(TEST) -count=1 -timeout 30m ./test -all
 
 # The tests in these files depend on PostgreSQL's version. To fit into CI, the oldest and the newest divide some between them.
-PG_FILES = test/source_*_test.go $(or $(PG_SHARE_$(version)),$(PG_SHARE_14) $(PG_SHARE_18))
-PG_SHARE_14 = test/target_*_test.go
-PG_SHARE_18 = test/cases_test.go test/kill_test.go
+PG_FILES = $(patsubst %,test/%_test.go,source_ddl source_values source_blueprint $(or $(PG_SHARE_$(version)),$(PG_SHARE_14) $(PG_SHARE_18)))
+PG_SHARE_14 = target_* source_streaming source_outline source_logging
+PG_SHARE_18 = cases kill source_slot source_drift source_identity source_ddl_hazards
 PG_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(PG_FILES) | paste -s -d '|' -)
 
 MYSQL := ./internal/engine/mysql

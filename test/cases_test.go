@@ -30,7 +30,8 @@ func TestCases(t *testing.T) {
 	for i, path := range paths {
 		for j, schedule := range schedules {
 			for k, role := range []role{asSuperuser, asOwner} {
-				if !*thorough && (i+j+k)%2 != 0 { // the roles take turns
+				// Each file runs once as each role, and the schedules take turns.
+				if !*thorough && j != (i+k*len(schedules)/2)%len(schedules) {
 					continue
 				}
 				t.Run(strings.TrimSuffix(filepath.Base(path), ".sql")+"/"+schedule.name+"/"+string(role), func(t *testing.T) {

@@ -60,7 +60,7 @@ func (b *bridge) sharing(ctx context.Context, at *change.Table) (s sharing, err 
 	if s.divided, err = b.marksKey(ctx, at, shape); s.divided || err != nil {
 		return s, err
 	}
-	s.divided, err = b.isShared(ctx, at) // its loads may have shown another source
+	s.divided, err = b.MayShare(ctx, at) // its loads may have shown another source
 	return s, err
 }
 

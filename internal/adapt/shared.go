@@ -53,9 +53,25 @@ func (b *bridge) isShared(ctx context.Context, t *change.Table) (bool, error) {
 	return b.inner.Noted(ctx, sharedNote(t))
 }
 
+// MayShare implements replicat.Sharer. A group that joins a table leaves word of it only under its own name.
+func (b *bridge) MayShare(ctx context.Context, t *change.Table) (bool, error) {
+	shared, err := b.isShared(ctx, t)
+	if shared || err != nil || b.viewer == nil || shapeOf(b.Maps, t).OnReload == mapping.ReloadTruncates {
+		return shared, err
+	}
+	return b.viewer.NotedByAny(ctx, sharedNote(t))
+}
+
 // beginLoad takes the record with the table that the engine is told of.
 func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.Record) error {
-	shared, err := b.isShared(ctx, source)
+	// A first load refuses another group's rows, and any later one would delete them.
+	judge := b.isShared
+	if loaded, err := b.inner.Noted(ctx, loadNote(source)); err != nil {
+		return err
+	} else if loaded || r.Attrs.Has(change.AttrWhole) {
+		judge = b.MayShare
+	}
+	shared, err := judge(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -115,7 +131,7 @@ func (b *bridge) noteSharedLoad(ctx context.Context, source *change.Table, whole
 func (b *bridge) Truncate(ctx context.Context, tables []*change.Table) error {
 	var whole []*change.Table
 	for _, source := range tables {
-		shared, err := b.isShared(ctx, source)
+		shared, err := b.MayShare(ctx, source)
 		switch {
 		case err != nil:
 		case !shared:

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"strait/internal/change"
-	"strait/internal/mapping"
 	"strait/internal/neutral"
 	"strait/internal/replicat"
 	"strait/internal/verify"
@@ -111,15 +110,6 @@ func (v *view) Unreached(ctx context.Context, root change.TableName, places []ch
 		return trees.Unreached(ctx, root, places)
 	}
 	return nil, nil
-}
-
-// MayShare implements replicat.Sharer. A group that joins a table leaves word of it only under its own name.
-func (b *bridge) MayShare(ctx context.Context, t *change.Table) (bool, error) {
-	shared, err := b.isShared(ctx, t)
-	if shared || err != nil || b.viewer == nil || shapeOf(b.Maps, t).OnReload == mapping.ReloadTruncates {
-		return shared, err
-	}
-	return b.viewer.NotedByAny(ctx, sharedNote(t))
 }
 
 // canonical keeps what has no neutral form apart from all that has one.

@@ -8,7 +8,7 @@ var refusedParameters = []parameter{
 	{names: "IGNOREAPPLOPS EXCLUDETAG", text: noLoops},
 	{names: "UPDATEINSERTS", text: "This version turns no insert into an update. To overwrite rows that are there already, use HANDLECOLLISIONS."},
 	{names: "DDLOPTIONS DDLERROR DDLSUBST",
-		text: "This version derives its own statements, logs each, and stops if one fails. Leave changes out with DDL's EXCLUDE, or one with SKIPTRANSACTION."},
+		text: "This version derives its own statements, logs each, and stops if one fails. Leave changes out with DDL's EXCLUDE."},
 	{names: "DEFSFILE",
 		text: "This version has no DEFGEN, as the trail carries each table's definition. No definitions file is needed."},
 	{names: "CUSEREXIT SQLEXEC",

@@ -1,6 +1,7 @@
 package replicat
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -61,6 +62,12 @@ func (r *routes) targets(source *change.Table) []*change.Table {
 	}
 	r.byAddress[source] = known
 	return known.targets
+}
+
+// forget makes a family's next definition news, even if a look ahead has met it.
+func (r *routes) forget(family change.TableName) {
+	maps.DeleteFunc(r.byName, func(_ change.TableName, known *route) bool { return known.source.Family() == family })
+	clear(r.byAddress)
 }
 
 // checkRecord fails for a record whose table's rules are refused, or whose cascade would miss rows that are mapped.

@@ -53,6 +53,7 @@ func (l *largeTransaction) changeSchema(ctx context.Context) error {
 	a, err := l.latest.Alteration()
 	if err == nil && a.Defines() {
 		l.met.forget(a.Table)
+		l.feed.routes.forget(a.Table)
 	}
 	return err
 }

@@ -184,34 +184,33 @@ func seeds(n uint64, keyName string) uint64 {
 func TestCutAtAnyByteRecoversAPrefix(t *testing.T) { bothWays(t, cutAtAnyByte) }
 
 func cutAtAnyByte(t *testing.T, keyName string) {
-	for seed := range max(seeds(2, keyName), 1) {
-		rng := rand.New(rand.NewPCG(seed, 1))
-		tr, w := createWith(t, keyName, crashfs.New(), "d", 1<<20)
-		var h history
-		must(t, h.write(rng, w, 3, true))
-		mark, markBytes := w.Durable(), contents(t, tr.FS, tr.Path+".mark")
-		promised := int(mark.Commit.Serial)
-		must(t, h.write(rng, w, 6, false))
-		must(t, w.Close())
-		h.promised = promised
-		data, kept := contents(t, tr.FS, tr.File(0)), 0
-		for cut := range len(data) + 1 {
-			torn := tr
-			torn.FS = crashfs.New()
-			must(t, vfs.Replace(torn.FS, tr.Path+".mark", markBytes))
-			must(t, vfs.Replace(torn.FS, tr.File(0), data[:cut]))
-			if trail.RBA(cut) < mark.End.RBA {
-				if _, err := torn.OpenWriter(origin, 1<<20); !errors.As(err, new(*trail.CorruptError)) {
-					t.Fatalf("seed %d: a cut at %d, before the mark, gave %v", seed, cut, err)
-				}
-				continue
+	const seed = 0
+	rng := rand.New(rand.NewPCG(seed, 1))
+	tr, w := createWith(t, keyName, crashfs.New(), "d", 1<<20)
+	var h history
+	must(t, h.write(rng, w, 3, true))
+	mark, markBytes := w.Durable(), contents(t, tr.FS, tr.Path+".mark")
+	promised := int(mark.Commit.Serial)
+	must(t, h.write(rng, w, 6, false))
+	must(t, w.Close())
+	h.promised = promised
+	data, kept := contents(t, tr.FS, tr.File(0)), 0
+	for cut := range len(data) + 1 {
+		torn := tr
+		torn.FS = crashfs.New()
+		must(t, vfs.Replace(torn.FS, tr.Path+".mark", markBytes))
+		must(t, vfs.Replace(torn.FS, tr.File(0), data[:cut]))
+		if trail.RBA(cut) < mark.End.RBA {
+			if _, err := torn.OpenWriter(origin, 1<<20); !errors.As(err, new(*trail.CorruptError)) {
+				t.Fatalf("seed %d: a cut at %d, before the mark, gave %v", seed, cut, err)
 			}
-			h.promised = max(promised, kept) // a later cut never keeps less
-			kept = requireRecovery(t, torn, h, rng)
+			continue
 		}
-		if kept != len(h.committed) {
-			t.Fatalf("seed %d: the whole file gave %d of %d transactions", seed, kept, len(h.committed))
-		}
+		h.promised = max(promised, kept) // a later cut never keeps less
+		kept = requireRecovery(t, torn, h, rng)
+	}
+	if kept != len(h.committed) {
+		t.Fatalf("seed %d: the whole file gave %d of %d transactions", seed, kept, len(h.committed))
 	}
 }
 

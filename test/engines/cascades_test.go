@@ -33,7 +33,11 @@ func TestCascades(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			conformOn(t, pairings, func(p *pair) {
+			chosen := pairings
+			if name == "without-foreign-keys" && !*wholeMatrix {
+				chosen = pairings[:1]
+			}
+			conformOn(t, chosen, func(p *pair) {
 				prepareTarget(p.target)
 				cascade(p)
 			})

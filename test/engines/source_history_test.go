@@ -125,6 +125,17 @@ func TestSourceRestartHarmsNoOtherClient(t *testing.T) {
 	}
 }
 
+// purge deletes all of the source's log but a new file.
+func (j *journal) purge() {
+	j.source.exec(`FLUSH BINARY LOGS`)
+	// A file stays while a reader or crash recovery may need it.
+	eventually(j.t, "the old files are purged", func() bool {
+		files := j.source.list(`SHOW BINARY LOGS`)
+		_, _ = j.source.pool.Exec(`PURGE BINARY LOGS TO '` + files[len(files)-1] + `'`)
+		return len(files) == 1
+	})
+}
+
 func TestLostLogStopsCapture(t *testing.T) {
 	skipWhenShort(t)
 	t.Parallel()
@@ -136,15 +147,6 @@ func TestLostLogStopsCapture(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			j := newJournal(t, settings)
-			purge := func() {
-				j.source.exec(`FLUSH BINARY LOGS`)
-				// A file stays while a reader or crash recovery may need it.
-				eventually(t, "the old files are purged", func() bool {
-					files := j.source.list(`SHOW BINARY LOGS`)
-					_, _ = j.source.pool.Exec(`PURGE BINARY LOGS TO '` + files[len(files)-1] + `'`)
-					return len(files) == 1
-				})
-			}
 			startAfresh := func() {
 				j.strait("teardown", "--yes")
 				j.target.exec(`DROP TABLE journal`)
@@ -154,7 +156,7 @@ func TestLostLogStopsCapture(t *testing.T) {
 			j.write(1)
 			j.syncOnce()
 			j.write(1)
-			purge()
+			j.purge()
 			j.write(1)
 			j.requireStop("purged")
 

@@ -62,6 +62,7 @@ func TestSharedTableLosesOnlyAMappingsOwnRows(t *testing.T) {
 		unaware.Merged, keeping.KeepRows = false, true
 		s.namesTheRemedy(l.load(&unaware))
 		s.namesTheRemedy(l.truncate(&unaware))
+		s.namesTheRemedy(s.open("PLAIN").truncate(&unaware)) // only other groups have said that it is shared
 		s.check(errors.Join(l.load(&keeping), l.truncate(&keeping, east)))
 		s.expect(all, "west|1; É'AST|2; west|4")
 
