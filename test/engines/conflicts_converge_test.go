@@ -123,9 +123,7 @@ func (p *pair) addBothWays(tables []string, there, back string) (groups []string
 		source, target *database
 		maps           string
 	}{{"a", "b", p.source, p.target, there}, {"b", "a", p.target, p.source, back}} {
-		if way.source.engine != postgres { // each side is both source and target
-			way.source.exec(fmt.Sprintf(`GRANT ALL ON %[1]s.* TO %[1]s; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s`, way.source.schema))
-		}
+		way.source.allowBothWays()
 		extract, replicat, trail := "cap"+way.from, "app"+way.to, "./dirdat/"+way.from+way.to
 		statements, commands := []string{"EXTRACT " + extract, "USERIDALIAS " + way.from, "EXTTRAIL " + trail}, []string{"DBLOGIN USERIDALIAS " + way.from}
 		for _, table := range tables {
@@ -139,4 +137,11 @@ func (p *pair) addBothWays(tables []string, there, back string) (groups []string
 	}
 	p.startShaped("ER *")
 	return groups
+}
+
+// allowBothWays lets the user be both a source's and a target's.
+func (d *database) allowBothWays() {
+	if d.engine != postgres {
+		d.exec(fmt.Sprintf(`GRANT ALL ON %[1]s.* TO %[1]s; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %[1]s`, d.schema))
+	}
 }

@@ -66,3 +66,30 @@ func TestFilterTableAndGetReplicates(t *testing.T) {
 		p.source.requireList(`SELECT sum(n) FROM onward`, "6")
 	})
 }
+
+func TestSchemaChangesDoNotLoop(t *testing.T) {
+	conformOn(t, loopPairings(t), func(p *pair) {
+		p.source.exec(`CREATE TABLE notes (id int PRIMARY KEY, n varchar(9))`, `INSERT INTO notes VALUES (1, '07')`)
+		p.source.allowBothWays()
+		p.target.allowBothWays()
+		p.syncOnce("--two-way")
+		back := newPair(p.t, p.target, p.source)
+		back.syncOnce("--two-way", "--no-load")
+		retype := `ALTER TABLE notes MODIFY n int`
+		if p.source.engine == postgres {
+			retype = `ALTER TABLE notes ALTER n TYPE int USING n::int`
+		}
+		p.source.exec(retype, `CREATE TABLE extra (id int PRIMARY KEY)`, `INSERT INTO extra VALUES (1)`, `CREATE TABLE brief (id int PRIMARY KEY)`, `DROP TABLE brief`)
+		p.syncOnce()
+		p.target.exec(`ALTER TABLE notes RENAME COLUMN n TO m`, `INSERT INTO extra VALUES (2)`)
+		for _, way := range []*pair{back, p, back} {
+			way.syncOnce()
+		}
+		p.requireEqual()
+		p.source.requireList(`SELECT m FROM notes`, "7")
+		p.source.requireList(`SELECT id FROM extra ORDER BY id`, "1 2")
+		if log := back.read("ggserr.log"); strings.Contains(log, "will be loaded") {
+			p.t.Errorf("the reload came back:\n%s", log)
+		}
+	})
+}
