@@ -158,6 +158,10 @@ ALTER TABLE customers CHANGE phone handle varchar(20), CHANGE handle phone varch
 UPDATE customers SET phone = 'after' WHERE id = 22;
 COMMIT;
 
+-- migration: add a check
+-- It precedes the foreign key, as MySQL itself may stall a parent's update while ALTER TABLE copies the child.
+ALTER TABLE orders ADD CONSTRAINT orders_positive CHECK (total > 0);
+
 -- migration: add a foreign key
 -- It comes late, as MariaDB itself may fail a child's insert while ALTER TABLE copies the parent.
 ALTER TABLE orders ADD CONSTRAINT orders_customer FOREIGN KEY (customer) REFERENCES customers (id);
@@ -180,9 +184,6 @@ ALTER TABLE tickets MODIFY level enum('low', 'urgent') NOT NULL;
 ALTER TABLE notes ADD version int NOT NULL DEFAULT 1, DROP PRIMARY KEY, ADD PRIMARY KEY (id, version);
 -- write edit: UPDATE notes SET body = '🙂 $n' WHERE id = $r AND version = 1
 -- write revise: INSERT INTO notes (id, version, body) VALUES ($r, $n, 'revised')
-
--- migration: add a check
-ALTER TABLE orders ADD CONSTRAINT orders_positive CHECK (total > 0);
 
 -- migration: give a key fractions of a second
 ALTER TABLE readings MODIFY taken datetime(3) NOT NULL;
