@@ -98,7 +98,7 @@ func TestMigrationGuide(t *testing.T) {
 		t.Skip("the other tests of cutovers run the same statements")
 	}
 	t.Parallel()
-	page, err := os.ReadFile("../docs/migration.md")
+	page, err := os.ReadFile("../docs/tutorials/migration.md")
 	must(t, err)
 	c := newConsole(t, asOwner)
 	c.target.AsSuperuser().Exec(`ALTER ROLE ` + c.target.role + ` REPLICATION`)

@@ -13,7 +13,7 @@ import (
 // splittingExamples returns the code blocks of the manual's section on splitting a Replicat.
 func splittingExamples(t *testing.T) (blocks []string) {
 	t.Helper()
-	page, err := os.ReadFile("../docs/tuning.md")
+	page, err := os.ReadFile("../docs/reference/tuning.md")
 	must(t, err)
 	_, section, _ := strings.Cut(string(page), "## Splitting a Replicat")
 	for i, part := range strings.Split(section, "```") {

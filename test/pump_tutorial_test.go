@@ -12,7 +12,7 @@ import (
 // run. An answer, in which ... stands for any text, may take a moment to come true.
 func TestPumpTutorial(t *testing.T) {
 	pumpScenario(t)
-	page, err := os.ReadFile("../docs/two-hosts.md")
+	page, err := os.ReadFile("../docs/tutorials/two-hosts.md")
 	must(t, err)
 	east := newConsole(t, asOwner)
 	hosts := map[string]*console{"east": east, "west": east.anotherHome()}

@@ -11,7 +11,7 @@ import (
 // are replaced.
 func TestTutorial(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../docs/tutorial.md")
+	page, err := os.ReadFile("../docs/tutorials/one-host.md")
 	must(t, err)
 	c := newConsole(t, asOwner)
 	text := strings.NewReplacer(

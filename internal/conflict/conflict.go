@@ -1,6 +1,6 @@
 // Package conflict decides what becomes of a change whose row on the target is not as the
 // source had it, by COMPARECOLS and RESOLVECONFLICT. A decision depends on nothing but the
-// rule, the record and that row. docs/two-way.md gives the rules.
+// rule, the record and that row. docs/reference/two-way.md gives the rules.
 package conflict
 
 import (

@@ -5,7 +5,7 @@
 // makes them durable and names the checkpoint that is about to be committed, and are
 // confirmed afterwards. After a crash, the target's checkpoint says whether the last seal
 // counts. What has been confirmed is never changed. The lines are described in
-// docs/discard-format.md.
+// docs/internals/discard-format.md.
 package discard
 
 import (

@@ -1,5 +1,5 @@
 // Package expr is the expression language of WHERE, FILTER, COLMAP and TOKENS, which
-// docs/functions.md describes. Text is parsed once into an Expr, which is compiled for
+// docs/reference/functions.md describes. Text is parsed once into an Expr, which is compiled for
 // each table into a Program, which runs for each row.
 //
 // Of ours it imports only change, so that mapping, and through it neutral, can import it.

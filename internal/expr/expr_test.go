@@ -125,10 +125,10 @@ func TestCases(t *testing.T) {
 }
 
 func TestEverythingIsDocumentedAndTested(t *testing.T) {
-	page, cases := readFile(t, "../../docs/functions.md"), readFile(t, "testdata/cases.txt")
+	page, cases := readFile(t, "../../docs/reference/functions.md"), readFile(t, "testdata/cases.txt")
 	for name, f := range functions {
 		if usage := "`" + name + " (" + strings.ReplaceAll(f.usage, "|", `\|`) + ")`"; !strings.Contains(page, usage) {
-			t.Errorf("docs/functions.md lacks %s", usage)
+			t.Errorf("docs/reference/functions.md lacks %s", usage)
 		}
 		if !strings.Contains(cases, name+" (") {
 			t.Errorf("no case has %s", name)
@@ -146,7 +146,7 @@ func TestEverythingIsDocumentedAndTested(t *testing.T) {
 	}
 	for _, word := range words {
 		if word != "" && !strings.Contains(page, "`"+word+"`") {
-			t.Errorf("docs/functions.md lacks %s", word)
+			t.Errorf("docs/reference/functions.md lacks %s", word)
 		}
 	}
 }

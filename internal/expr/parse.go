@@ -231,7 +231,7 @@ func (p *parser) call() *syntax {
 	f := functions[s.text]
 	switch {
 	case f == nil:
-		p.fail(errorAt(s.start, "Strait has no function %.40s: see docs/functions.md for those that it has", s.text))
+		p.fail(errorAt(s.start, "Strait has no function %.40s: see docs/reference/functions.md for those that it has", s.text))
 	case p.where:
 		p.fail(errorAt(s.start, "WHERE takes no functions: use FILTER for %s", s.text))
 	}

@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the list of commands in docs/ggsci.md")
+var update = flag.Bool("update", false, "rewrite the list of commands in docs/reference/ggsci.md")
 
 func TestManualListsTheCommands(t *testing.T) {
-	const path, heading = "../../docs/ggsci.md", "| Command | What it does |\n|---|---|\n"
+	const path, heading = "../../docs/reference/ggsci.md", "| Command | What it does |\n|---|---|\n"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func TestManualListsTheCommands(t *testing.T) {
 		}
 	}
 	if string(table.Find(page)) != want {
-		t.Error("docs/ggsci.md is out of date. Run: go test ./internal/ggsci -update")
+		t.Error("docs/reference/ggsci.md is out of date. Run: go test ./internal/ggsci -update")
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package logdump shows what is in a trail file, at a prompt (Interact) or all at
-// once (Dump). It only reads, and goes on past damage. docs/logdump.md describes
+// once (Dump). It only reads, and goes on past damage. docs/reference/logdump.md describes
 // the commands and the output.
 package logdump
 

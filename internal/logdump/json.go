@@ -13,7 +13,7 @@ import (
 	"strait/internal/trail"
 )
 
-// The JSON lines are a promise to scripts, listed in docs/logdump.md: a field may
+// The JSON lines are a promise to scripts, listed in docs/reference/logdump.md: a field may
 // be added, but never changed or removed.
 
 type jsonPlace struct {

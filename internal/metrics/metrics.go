@@ -1,5 +1,5 @@
 // Package metrics shows a home's latest sample to Prometheus. Names and labels are a promise to
-// whoever writes rules on them; docs/monitoring.md lists them. No label holds an error or a row's value.
+// whoever writes rules on them; docs/reference/monitoring.md lists them. No label holds an error or a row's value.
 package metrics
 
 import (

@@ -274,7 +274,7 @@ func TestRulesAndManualAgreeWithWhatIsExported(t *testing.T) {
 		return names(string(text))
 	}
 	exported := names(string(scrapeOf(t, busyHome())))
-	if documented := namesIn("docs/monitoring.md"); !slices.Equal(documented, exported) {
+	if documented := namesIn("docs/reference/monitoring.md"); !slices.Equal(documented, exported) {
 		t.Errorf("the manual has\n%v\nand a scrape has\n%v", documented, exported)
 	}
 	for _, name := range namesIn("packaging/prometheus/alerts.yml") {

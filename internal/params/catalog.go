@@ -71,7 +71,7 @@ func (p *parameter) optionNames() (names []string) {
 	return names
 }
 
-// catalog drives the parser, HELP and docs/parameters.md.
+// catalog drives the parser, HELP and docs/reference/parameters.md.
 var catalog = slices.Concat(working, switchParameters, loopParameters, ddlParameters, sequenceParameters, heartbeatParameters, errorParameters, pumpParameters, limitParameters, networkParameters, tuningParameters, encryptionParameters,
 	inClass(ignored, ignoredParameters), inClass(refused, refusedParameters))
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/parameters.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/parameters.md")
 
 func TestEachNameIsInOneClass(t *testing.T) {
 	count := 0
@@ -58,7 +58,7 @@ func TestHelp(t *testing.T) {
 }
 
 func TestReferencePageIsCurrent(t *testing.T) {
-	const path = "../../docs/parameters.md"
+	const path = "../../docs/reference/parameters.md"
 	want := referencePage(t)
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
@@ -66,7 +66,7 @@ func TestReferencePageIsCurrent(t *testing.T) {
 		}
 	}
 	if got, _ := os.ReadFile(path); string(got) != want {
-		t.Error("docs/parameters.md is stale. Regenerate it: go test ./internal/params -run ReferencePage -update")
+		t.Error("docs/reference/parameters.md is stale. Regenerate it: go test ./internal/params -run ReferencePage -update")
 	}
 }
 

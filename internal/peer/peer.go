@@ -1,6 +1,6 @@
 // Package peer makes connections between homes that are encrypted and
 // authenticated both ways, by paired keys or by a site's own certificates. It
-// knows nothing of what they carry. docs/pairing.md has the handshake.
+// knows nothing of what they carry. docs/reference/pairing.md has the handshake.
 package peer
 
 import (

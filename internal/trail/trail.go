@@ -5,7 +5,7 @@
 // durable. Readers stop at the mark, so they never see bytes that a crash could
 // take back. Whatever is wrong beyond the mark is a torn tail, which recovery
 // cuts off; whatever is wrong before it is a CorruptError. The bytes are
-// described in docs/trail-format.md.
+// described in docs/internals/trail-format.md.
 package trail
 
 import (

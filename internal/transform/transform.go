@@ -1,5 +1,5 @@
 // Package transform carries out what TABLE and MAP statements do to rows: it chooses
-// and computes columns, filters, and turns one operation into another. docs/mapping.md
+// and computes columns, filters, and turns one operation into another. docs/reference/mapping.md
 // gives the rules.
 package transform
 

@@ -1,5 +1,5 @@
 // Package verify compares a source and a target at the same CSN, through the TABLE and MAP
-// statements, and mends the rows that differ. docs/verify.md describes the method.
+// statements, and mends the rows that differ. docs/reference/verify.md describes the method.
 package verify
 
 import (

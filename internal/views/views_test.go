@@ -211,7 +211,7 @@ func FuzzTranslate(f *testing.F) {
 }
 
 func TestTheManualIsTrue(t *testing.T) {
-	page, err := os.ReadFile("../../docs/diagnosis.md")
+	page, err := os.ReadFile("../../docs/reference/diagnosis.md")
 	if err != nil {
 		t.Fatal(err)
 	}

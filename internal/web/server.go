@@ -1,5 +1,5 @@
 // Package web serves a home's dashboard, HTTP API and metrics, to the holders of its tokens.
-// docs/api.md describes the routes and the limits.
+// docs/reference/api.md describes the routes and the limits.
 package web
 
 import (

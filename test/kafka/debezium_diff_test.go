@@ -35,9 +35,9 @@ func requireOnlyAllowed(t *testing.T, differences []string, allowed []allowance,
 	t.Helper()
 	unexplained := slices.Clone(differences)
 	for _, a := range allowed {
-		page, err := os.ReadFile(filepath.Join("..", "..", "docs", a.page))
+		page, err := os.ReadFile(filepath.Join("..", "..", "docs", "reference", a.page))
 		if a.phrase == "" || !strings.Contains(strings.Join(strings.Fields(string(page)), " "), a.phrase) {
-			t.Error(cmp.Or(err, fmt.Errorf("docs/%s does not say %q", a.page, a.phrase)))
+			t.Error(cmp.Or(err, fmt.Errorf("docs/reference/%s does not say %q", a.page, a.phrase)))
 		}
 		pattern := regexp.MustCompile(`^(?:` + a.pattern + `)$`)
 		if (live || !a.liveOnly) && !slices.ContainsFunc(differences, pattern.MatchString) {

@@ -2,7 +2,7 @@ package kafka
 
 import "testing"
 
-// onMySQLPage allows a difference that docs/events-mysql.md lists.
+// onMySQLPage allows a difference that docs/reference/events-mysql.md lists.
 func onMySQLPage(phrase, pattern string) allowance {
 	return allowance{pattern: pattern, page: "events-mysql.md", phrase: phrase}
 }

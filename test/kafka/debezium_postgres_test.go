@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// onEventsPage allows a difference that docs/events.md lists.
+// onEventsPage allows a difference that docs/reference/events.md lists.
 func onEventsPage(phrase, pattern string) allowance {
 	return allowance{pattern: pattern, page: "events.md", phrase: phrase}
 }
