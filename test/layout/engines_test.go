@@ -1,15 +1,12 @@
-package engines
+package layout
 
 import (
+	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
-	"io/fs"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 )
 
@@ -57,42 +54,37 @@ func knowledgeOfEngines(file *ast.File) (places []token.Pos) {
 	return slices.Compact(places)
 }
 
-func TestOnlyEnginesKnowEngines(t *testing.T) {
-	skipWhenShort(t)
-	exempt := []string{"../../internal/engine", "../../internal/demo", "../../internal/testkit"}
-	files := token.NewFileSet()
-	for _, root := range []string{"../../cmd", "../../internal"} {
-		must(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			if slices.Contains(exempt, path) {
-				return fs.SkipDir
-			}
-			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-				return err
-			}
-			file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
-			for _, place := range knowledgeOfEngines(file) {
-				t.Errorf("%s knows an engine; ask internal/engine instead", files.Position(place))
-			}
-			return err
-		}))
-	}
-}
-
-func TestLayeringCheckCatchesKnowledge(t *testing.T) {
-	skipWhenShort(t)
-	for code, want := range map[string]int{
-		`import "strait/internal/engine/sqlite"`:             1,
-		`import "github.com/jackc/pgx/v5"`:                   1,
-		`var _ = d.Engine == "MariaDB"`:                      1,
-		`const name = "PostgreSQL"`:                          1,
-		`var _ = strings.HasPrefix(identity, "MySQL data")`:  1,
-		`import "strait/internal/engine"`:                    0,
-		`var _ = errors.New("write mysql://user@host/name")`: 0,
-	} {
-		file, err := parser.ParseFile(token.NewFileSet(), "", "package p; "+code, 0)
-		must(t, err)
-		if got := len(knowledgeOfEngines(file)); got != want {
-			t.Errorf("%s: %d findings, want %d", code, got, want)
+func onlyEnginesKnowEngines(t tree) (breaches []string) {
+	for _, s := range t.sources {
+		in := func(folders ...string) bool {
+			return slices.ContainsFunc(folders, func(folder string) bool { return within(s.path, folder) })
+		}
+		if s.isTest() || !in("cmd", "internal") || in("internal/engine", "internal/demo", "internal/testkit") {
+			continue
+		}
+		for _, place := range knowledgeOfEngines(s.File) {
+			breaches = append(breaches, fmt.Sprintf("%s knows an engine; ask internal/engine instead", t.positions.Position(place)))
 		}
 	}
+	return breaches
+}
+
+func TestOnlyEnginesKnowEngines(t *testing.T) { check(onlyEnginesKnowEngines).holdsHere(t) }
+
+func TestEngineCheckCanFail(t *testing.T) {
+	breaches := map[string]files{}
+	for i, code := range []string{
+		`import "strait/internal/engine/sqlite"`,
+		`import "github.com/jackc/pgx/v5"`,
+		`var _ = d.Engine == "MariaDB"`,
+		`const name = "PostgreSQL"`,
+		`var _ = strings.HasPrefix(identity, "MySQL data")`,
+	} {
+		name := fmt.Sprintf("internal/p/%d.go", i)
+		breaches[name] = files{name: "package p; " + code}
+	}
+	check(onlyEnginesKnowEngines).catches(t, files{
+		"internal/p/p.go":      `package p; import "strait/internal/engine"; var _ = errors.New("write mysql://user@host/name")`,
+		"internal/engine/e.go": `package engine; const name = "PostgreSQL"`,
+	}, breaches)
 }
