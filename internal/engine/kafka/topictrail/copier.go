@@ -33,10 +33,9 @@ type copier struct {
 	previous      *label
 	decoder       trail.Decoder
 	// current is the transaction in hand, and repeated says that the files have it.
-	current  change.Serial
-	repeated bool
-	// brokeAt is the offset of the last breach.
-	brokeAt          int64
+	current          change.Serial
+	repeated         bool
+	lastBreach       breachPlace
 	troubled, warned bool
 	purged           trail.Seqno
 }
@@ -44,7 +43,7 @@ type copier struct {
 const unplaced = -1
 
 func newCopier(m *Mirror, id trail.ID) *copier {
-	c := &copier{Mirror: m, id: id, backlog: backlog{moved: make(chan struct{}, 1)}, filled: make(chan struct{}), brokeAt: unplaced}
+	c := &copier{Mirror: m, id: id, backlog: backlog{moved: make(chan struct{}, 1)}, filled: make(chan struct{}), lastBreach: breachPlace{offset: unplaced}}
 	c.markFilled = sync.OnceFunc(func() { close(c.filled) })
 	return c
 }
@@ -157,6 +156,12 @@ func (c *copier) drained() bool {
 // A breach is a message that cannot follow what the mirror holds.
 type breach struct{ error }
 
+// A breachPlace is the offset of a breach, and the last transaction that the mirror held then.
+type breachPlace struct {
+	offset int64
+	held   change.Serial
+}
+
 // session copies for as long as one connection lasts.
 func (c *copier) session(ctx context.Context) error {
 	client, err := c.topic.connect(ctx)
@@ -178,9 +183,10 @@ func (c *copier) session(ctx context.Context) error {
 	from := c.next
 	err = c.read(ctx, client)
 	// The brokers may have lost their tail, or the Pump have sent it all again. Only a second breach at the same place is final.
-	if broken := errors.As(err, new(breach)); errors.Is(err, broker.ErrOffsetGone) || broken && c.next != c.brokeAt {
+	here := breachPlace{c.next, c.writer.Committed().Serial}
+	if broken := errors.As(err, new(breach)); errors.Is(err, broker.ErrOffsetGone) || broken && here != c.lastBreach {
 		if broken {
-			c.brokeAt, err = c.next, fmt.Errorf("the message at offset %d of %s does not follow on, so the topic is searched anew", c.next, c.topic)
+			c.lastBreach, err = here, fmt.Errorf("the message at offset %d of %s does not follow on, so the topic is searched anew", c.next, c.topic)
 		}
 		c.next = unplaced
 		return retry.Transient(err)

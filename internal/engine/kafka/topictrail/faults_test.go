@@ -1,6 +1,8 @@
 package topictrail
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -224,5 +226,51 @@ func TestParseRefusesWithoutQuotingASecret(t *testing.T) {
 		if requireFinal(t, err, want); strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s is quoted: %v", url, err)
 		}
+	}
+}
+
+// Each later edition ends sooner than the one before, and only the first has everything.
+func TestAReaderFindsWhatOnlyAnEarlierEditionHas(t *testing.T) {
+	r := newRig(t, 1)
+	r.deliver(2)
+	behind := &consumer{rig: r}
+	behind.requireAll()
+	var ends []trail.Commit
+	for range 3 {
+		r.deliver(2)
+		ends = append(ends, r.end())
+	}
+	for _, end := range []trail.Commit{ends[1], ends[0]} {
+		r.sendAgainUpTo(end)
+	}
+	r.sendFrom(r.end())
+	r.deliver(2)
+	behind.requireAll()
+}
+
+// sendAgainUpTo adds an edition that begins with the trail, and breaks off after a transaction.
+func (r *rig) sendAgainUpTo(end trail.Commit) {
+	out, err := r.topic().Open(r.t.Context(), pump.Consignment{Trail: "id", Copy: trail.Copy{Sender: "P", Edition: trail.Edition(end.CSN)}})
+	must(r.t, err)
+	defer out.Close()
+	ctx, stop := context.WithCancel(r.t.Context())
+	defer stop()
+	stored := make(chan error)
+	go func() {
+		stored <- out.Store(ctx, func(receipt pump.Receipt) {
+			if receipt.Last.Serial == end.Serial {
+				stop()
+			}
+		})
+	}()
+	reader, err := r.Source.Follow(trail.Commit{})
+	must(r.t, err)
+	defer reader.Close()
+	for e := (trail.Entry{}); !e.Last || e.Serial < end.Serial; out.Add(&e) {
+		must(r.t, reader.Next(&e))
+	}
+	must(r.t, out.Flush(r.t.Context(), end))
+	if err := <-stored; !errors.Is(err, context.Canceled) {
+		r.t.Fatal(err)
 	}
 }

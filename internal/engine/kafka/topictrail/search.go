@@ -85,18 +85,37 @@ func (s *search) lastWhere(ctx context.Context, end int64, passes func(*message)
 	return found, nil
 }
 
-// entrance returns the latest one that suits, in the newest edition that has any, or nil.
-// Within an edition, those that suit must come first.
-func (s *search) entrance(ctx context.Context, last *message, suits func(trail.Commit) bool) (_ *message, err error) {
-	m := last
-	for m != nil && !suits(m.Entered.commit()) {
-		edition := m.Ordinal
-		m, err = s.lastWhere(ctx, m.offset, func(other *message) bool { return other.Ordinal < edition || suits(other.Entered.commit()) })
-		if err != nil {
+// entrance returns the latest one that suits, or nil. Within an edition, those that suit must come first.
+// It takes the newest edition that has one. An edition that broke off before anything that is wanted
+// comes last, since an earlier one may go further.
+func (s *search) entrance(ctx context.Context, newest *message, suits func(trail.Commit) bool) (_ *message, err error) {
+	var short *message
+	for last := newest; last != nil; {
+		if last != newest && suits(last.Last.commit()) {
+			short = cmp.Or(short, last)
+		} else if found, err := s.entranceIn(ctx, last, suits); found != nil || err != nil {
+			return found, err
+		}
+		edition := last.Ordinal
+		if last, err = s.lastWhere(ctx, last.offset, func(other *message) bool { return other.Ordinal < edition }); err != nil {
 			return nil, err
 		}
 	}
-	if m == nil || m.isEntrance() {
+	if short == nil {
+		return nil, nil
+	}
+	return s.entranceIn(ctx, short, suits)
+}
+
+// entranceIn looks only in the edition that a message ends.
+func (s *search) entranceIn(ctx context.Context, last *message, suits func(trail.Commit) bool) (m *message, err error) {
+	if m = last; !suits(m.Entered.commit()) {
+		m, err = s.lastWhere(ctx, last.offset, func(other *message) bool { return other.Ordinal < last.Ordinal || suits(other.Entered.commit()) })
+	}
+	if m == nil || m.Ordinal != last.Ordinal {
+		return nil, err
+	}
+	if m.isEntrance() {
 		return m, nil
 	}
 	earlier, err := s.lastWhere(ctx, m.offset, func(other *message) bool { return !other.sharesStretch(&m.label) })
