@@ -19,6 +19,8 @@ type routes struct {
 	meet func(*change.Table)
 	// check, if set, says what is wrong with a table's rules taken together.
 	check func(*change.Table) error
+	// awaitWorkers returns when no worker has a table that targets has returned, or fails as the session ends.
+	awaitWorkers func() error
 
 	byName    map[change.TableName]*route
 	byAddress map[*change.Table]*route
@@ -36,7 +38,10 @@ type route struct {
 
 func newRoutes(maps mapping.Maps, source, target change.Database, meet func(*change.Table)) *routes {
 	maps.TargetSchema = target.DefaultSchema
-	return &routes{maps: maps, defaultSchema: source.DefaultSchema, meet: meet, byName: map[change.TableName]*route{}, feeders: map[change.TableName]change.TableName{}}
+	return &routes{
+		maps: maps, defaultSchema: source.DefaultSchema, meet: meet, awaitWorkers: func() error { return nil },
+		byName: map[change.TableName]*route{}, feeders: map[change.TableName]change.TableName{},
+	}
 }
 
 func (r *routes) targets(source *change.Table) []*change.Table {
@@ -102,12 +107,20 @@ func (r *routes) noteMerges(added *route) {
 			target.Merged, target.Joins = true, true
 		case feeder != added.source.Family():
 			r.feeders[family], target.Joins = change.TableName{}, true
-			for _, known := range r.byName {
-				for _, other := range known.targets {
-					if other.Family() == family {
-						other.Merged = true
-					}
-				}
+			r.markMerged(family)
+		}
+	}
+}
+
+// markMerged changes tables that earlier batches have, and so lets those commit first.
+func (r *routes) markMerged(family change.TableName) {
+	if r.awaitWorkers() != nil {
+		return // nothing more will be committed
+	}
+	for _, known := range r.byName {
+		for _, target := range known.targets {
+			if target.Family() == family {
+				target.Merged = true
 			}
 		}
 	}

@@ -37,6 +37,10 @@ func (s *scheduler) run(ctx context.Context) error {
 	defer s.crew.close()
 	tasks, ctx := errgroup.WithContext(ctx)
 	s.builders = &builders{crew: s.crew, tasks: tasks}
+	s.batches.routes.awaitWorkers = func() error {
+		defer s.gauges.reader(s.gauges.reader(control.AwaitingFlush))
+		return s.queue.drain(ctx)
+	}
 	tasks.Go(func() error { return s.readTrail(ctx) })
 	tasks.Go(func() error { return s.dispatch(ctx, tasks) })
 	tasks.Go(func() error { return s.tune(ctx) })
