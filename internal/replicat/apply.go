@@ -28,6 +28,8 @@ type worker struct {
 	exceptions map[*change.Table][]*change.Table
 	// doomed is why the transaction in hand is to be set aside whole, if it is.
 	doomed *recordError
+	// exhausted is the last record whose RETRYOP has run out. It is met again once the transactions ahead of it are committed.
+	exhausted trail.Position
 
 	// The open transaction.
 	rules      *rules

@@ -10,6 +10,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/mapping"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -39,7 +40,7 @@ func (w *worker) applyLarge(ctx context.Context, f *feed, bulky bool) error {
 		err = l.apply(ctx)
 		w.gauges.released(l.uncommitted, 0)
 		if w.streams() && retry.IsTransient(err) && !errors.Is(err, ErrOutdated) {
-			w.pace.failed(l.records - w.applied.Beyond)
+			err = l.noteLoss(err)
 		}
 		if !errors.As(err, new(*control.RecordError)) || !w.reconsider(ctx, err, l.sample, tries) {
 			break
@@ -70,6 +71,24 @@ func (w *worker) applyLarge(ctx context.Context, f *feed, bulky bool) error {
 		}
 	}
 	return err
+}
+
+// noteLoss is for a stream's transaction that has been lost, perhaps to its time limit. It returns
+// the cause, unless another try would be no shorter and there have been enough.
+func (l *largeTransaction) noteLoss(cause error) error {
+	if l.doomed == nil {
+		l.pace.failed(l.records - l.applied.Beyond)
+		return cause
+	}
+	if l.doomed.response.Action != mapping.TransException {
+		return cause
+	}
+	if l.pace.undividedLosses++; l.pace.undividedLosses < mostUndividedLosses {
+		return cause
+	}
+	return fmt.Errorf("the exceptions of the transaction at %s must be sent together, and the target has dropped them %d times, "+
+		"as it does if they take too long: %s. Use TRANSDISCARD or EXCEPTION in place of TRANSEXCEPTION, and start again",
+		l.Trail.Describe(l.first.At), mostUndividedLosses, cause.Error())
 }
 
 func (l *largeTransaction) apply(ctx context.Context) error {

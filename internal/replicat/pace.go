@@ -5,9 +5,12 @@ import "time"
 // briskPiece is a time of which twice is still far from the limit of a stream's transaction.
 const briskPiece = 10 * time.Second
 
+// mostUndividedLosses is how often a stream may lose a transaction that cannot be made shorter.
+const mostUndividedLosses = 3
+
 // A pace shrinks the pieces of a large transaction after a stream has lost one. That may have outlasted the
 // stream's own transaction, and would do so again at the same size. The zero pace sets no limit.
-type pace struct{ records int }
+type pace struct{ records, undividedLosses int }
 
 func (p *pace) failed(records int64) {
 	if records > 0 {

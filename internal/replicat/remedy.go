@@ -43,7 +43,12 @@ func (w *worker) remedy(ctx context.Context, e *trail.Entry, refusal error) (err
 			w.tally.Remove(&e.Record)
 			return w.setAside(ctx, source, failure.response.Action, refusal)
 		case mapping.RetryOp:
-			if fault || tries >= failure.response.Retries {
+			if !fault && w.streams() { // its transaction would time out during the waits
+				failure.response.Action = mapping.TransAbort
+				return failure
+			}
+			if fault || tries >= failure.response.Retries || w.exhausted == source.At {
+				w.exhausted = source.At
 				return w.passOver(ctx, e, source, failure)
 			}
 		default:

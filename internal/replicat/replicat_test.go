@@ -44,6 +44,8 @@ type rig struct {
 	rule    mapping.Map // its tables are filled in
 	// template is the rule's TARGET, if that is not *.*.
 	template string
+	// exceptions adds an exceptions mapping to the table s.failed.
+	exceptions bool
 	// diverges says that the target need not equal the source before the end.
 	diverges bool
 	monitor  *control.Monitor
@@ -114,14 +116,9 @@ func (r *rig) run(tuning params.Tuning) error {
 	}
 	checkpoint := home.Document[replicat.Checkpoint]{FS: r.trail.FS, Path: "d/R.cpr"}
 	must(r.T, checkpoint.Save(replicat.Checkpoint{TrailID: "id", Claimed: true}))
-	var err error
-	r.rule.Source, err = mapping.ParsePattern("*.*")
-	must(r.T, err)
-	r.rule.Target, err = mapping.ParseTemplate(cmp.Or(r.template, "*.*"))
-	must(r.T, err)
 	var logging sync.Mutex
 	group, err := replicat.New(replicat.Config{
-		Maps: mapping.Maps{Maps: []mapping.Map{r.rule}}, Discards: r.discardFile(),
+		Maps: r.maps(), Discards: r.discardFile(),
 		Trail: r.trail, Checkpoint: checkpoint, Tuning: tuning, Monitor: monitor, Connect: r.connect,
 		Log: event.Log{Echo: func(e event.Event) {
 			logging.Lock()
@@ -131,6 +128,26 @@ func (r *rig) run(tuning params.Tuning) error {
 	})
 	must(r.T, err)
 	return group.Run(ctx)
+}
+
+func (r *rig) maps() mapping.Maps {
+	all, err := mapping.ParsePattern("*.*")
+	must(r.T, err)
+	rules := []mapping.Map{r.rule, {ExceptionsOnly: true}}
+	for i, template := range []string{cmp.Or(r.template, "*.*"), "s.failed"} {
+		rules[i].Source = all
+		rules[i].Target, err = mapping.ParseTemplate(template)
+		must(r.T, err)
+	}
+	if !r.exceptions {
+		rules = rules[:1]
+	}
+	return mapping.Maps{Maps: rules}
+}
+
+// streamTo puts a stream in the target's place.
+func (r *rig) streamTo(s replicat.Stream) {
+	r.connect = func(context.Context) (replicat.Target, error) { return replicat.Streaming(s, r.maps()), nil }
 }
 
 func (r *rig) discardFile() discard.Config { return discard.Config{FS: r.trail.FS, Path: "d/R.dsc"} }

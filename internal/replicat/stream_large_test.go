@@ -13,7 +13,6 @@ import (
 	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/mapping"
-	"strait/internal/replicat"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -28,9 +27,7 @@ type strictStream struct {
 func (r *rig) strictStream(most int) *strictStream {
 	s := &strictStream{modelStream: r.stream(rand.New(rand.NewPCG(1, 1))), most: most}
 	s.faultsLeft = 0
-	r.connect = func(context.Context) (replicat.Target, error) {
-		return replicat.Streaming(s, mapping.Maps{Maps: []mapping.Map{r.rule}}), nil
-	}
+	r.streamTo(s)
 	return s
 }
 

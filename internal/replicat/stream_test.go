@@ -28,9 +28,7 @@ type modelStream struct {
 func (r *rig) stream(rng *rand.Rand) *modelStream {
 	s := &modelStream{modelServer: r.target, rng: rng, faultsLeft: 2}
 	r.diverges = true
-	r.connect = func(context.Context) (replicat.Target, error) {
-		return replicat.Streaming(s, mapping.Maps{Maps: []mapping.Map{r.rule}}), nil
-	}
+	r.streamTo(s)
 	return s
 }
 
