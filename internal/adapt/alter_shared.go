@@ -48,7 +48,7 @@ func (b *bridge) sharing(ctx context.Context, at *change.Table) (s sharing, err 
 	shape := shapeOf(b.Maps, at)
 	s.merged, s.history = at.Merged, shape.KeepsOld() || shape.Ignored.Has(change.OpTruncate)
 	for rule := range b.Maps.Maps {
-		s.merged = s.merged || rule != at.Rule && b.sendsOthers(at, rule)
+		s.merged = s.merged || rule != at.Rule && b.Maps.SendsOthers(rule, b.source.DefaultSchema, at)
 	}
 	if shape.OnReload == mapping.ReloadTruncates {
 		return s, nil
@@ -88,18 +88,13 @@ func (b *bridge) marksKey(ctx context.Context, at *change.Table, shape mapping.S
 		} else if err != nil {
 			break // there is no table
 		}
-		key := keyOf(held)
+		key := held.KeyNames()
 		unfilled := func(column string) bool { return assignment(shape, column) == nil && !shape.UseDefaults }
 		if slices.ContainsFunc(key, a.Column.Matches) || p.Constant() && (key == nil || slices.ContainsFunc(key, unfilled)) {
 			return true, nil
 		}
 	}
 	return false, nil
-}
-
-// sendsOthers reports whether a rule may send another source table to a target.
-func (b *bridge) sendsOthers(at *change.Table, rule int) bool {
-	return slices.ContainsFunc(b.Maps.Feeders(rule, b.source.DefaultSchema, at.Name, at.From), func(name change.TableName) bool { return name != at.From })
 }
 
 // A sparing takes out of an alteration whatever would harm a shared table's other rows, or those who feed it.
@@ -161,7 +156,7 @@ func (b *bridge) spareOthers(ctx context.Context, a *change.Alteration, at, held
 		}
 		b.Log.Warn(event.DDL, "%s: kept column %s of target table %s, as %s. Drop it yourself once it is of no more use.", a, c.Name, at.Family(), why)
 		kept := c
-		if !slices.Contains(keyOf(held), c.Name) {
+		if !slices.Contains(held.KeyNames(), c.Name) {
 			kept.NotNull = kept.NotNull && kept.NextValue != ""
 		}
 		before, after = append(before, c), append(after, kept)
@@ -179,17 +174,10 @@ func keptNote(at *change.Table, column string) string {
 	return fmt.Sprintf("kept column %q of %s", column, sharedNote(at))
 }
 
-func keyOf(t *change.Table) (names []string) {
-	for _, k := range t.Key {
-		names = append(names, t.Columns[k].Name)
-	}
-	return names
-}
-
 // sparePrimaryKey stops if the source gives up a key that the target has too.
 func (s sparing) sparePrimaryKey(d *change.Difference) error {
 	has := func(key []string) bool {
-		return slices.Equal(slices.Sorted(slices.Values(keyOf(s.held))), slices.Sorted(slices.Values(key)))
+		return slices.Equal(slices.Sorted(slices.Values(s.held.KeyNames())), slices.Sorted(slices.Values(key)))
 	}
 	switch {
 	case !d.NewPrimaryKey || has(d.After.PrimaryKey):

@@ -1,7 +1,6 @@
 package adapt
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -129,7 +128,7 @@ func effect(k change.ForeignKey, parent parentChange) (where, set []Field, acts 
 		case change.Absent:
 			return nil, nil, false, fmt.Errorf("foreign key %s cascades from column %s, whose old value is not in the trail", k.Name, column)
 		}
-		changed := after.State != before.State || !bytes.Equal(after.Data, before.Data)
+		changed := !after.Equal(before)
 		moved = moved || changed
 		where = append(where, Field{k.Columns[i], before, parent.charsets[column]})
 		switch {

@@ -95,7 +95,7 @@ func (b *bridge) beginLoad(ctx context.Context, source *change.Table, r change.R
 }
 
 func (b *bridge) noteOwnLoad(ctx context.Context, source *change.Table) error {
-	if source.Source != nil && b.sendsOthers(source, source.Rule) {
+	if source.Source != nil && b.Maps.SendsOthers(source.Rule, b.source.DefaultSchema, source) {
 		if err := b.inner.Note(ctx, fedNote(source)); err != nil {
 			return err
 		}

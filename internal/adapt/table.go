@@ -32,7 +32,7 @@ func (b *bridge) bound(ctx context.Context, source *change.Table) (t *table, err
 			return nil, err
 		}
 		b.tables[source] = t
-		if source.Joins && b.sendsOthers(source, source.Rule) {
+		if source.Joins && b.Maps.SendsOthers(source.Rule, b.source.DefaultSchema, source) {
 			b.merges = append(b.merges, source)
 		}
 	}

@@ -1,6 +1,9 @@
 package change
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // A State tells a value from NULL, and both from a column that was not sent.
 type State uint8
@@ -20,6 +23,11 @@ type Value struct {
 
 // Text returns a present value.
 func Text(s string) Value { return Value{Present, []byte(s)} }
+
+// Equal reports whether two values have the same state and the same bytes.
+func (v Value) Equal(other Value) bool {
+	return v.State == other.State && bytes.Equal(v.Data, other.Data)
+}
 
 // A Row holds a value for each column of its table, packed as in the trail so
 // that rows pass from the log to the target without being taken apart. Each

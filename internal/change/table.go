@@ -86,6 +86,14 @@ func (t *Table) Check() error {
 	return nil
 }
 
+// KeyNames returns the names of the key's columns, or nil.
+func (t *Table) KeyNames() (names []string) {
+	for _, k := range t.Key {
+		names = append(names, t.Columns[k].Name)
+	}
+	return names
+}
+
 // DescribeKey shows the columns that identify row, for a message: (id=7).
 func (t *Table) DescribeKey(row Row) string { return t.describe(row, t.Key, brief) }
 

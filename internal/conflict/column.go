@@ -64,13 +64,11 @@ func (c *column) prepareDelta() (err error) {
 	return err
 }
 
-func identical(a, b change.Value) bool { return a.State == b.State && bytes.Equal(a.Data, b.Data) }
-
 // equal overlooks how a value is spelled, since a target may give back another spelling than it took.
 // Two NULLs are equal. Values that cannot be read are equal only if they are identical.
 func (c *column) equal(a, b change.Value) bool {
-	if identical(a, b) || a.State != change.Present || b.State != change.Present {
-		return identical(a, b)
+	if a.Equal(b) || a.State != change.Present || b.State != change.Present {
+		return a.Equal(b)
 	}
 	x, y, readable := c.read(a.Data, b.Data)
 	switch {

@@ -37,7 +37,7 @@ type Verdict struct {
 type rows struct{ old, sent, incoming, held []change.Value }
 
 func (r *rows) modifies(c *column) bool {
-	return !c.hasOld || !identical(r.old[c.index], r.incoming[c.index])
+	return !c.hasOld || !r.old[c.index].Equal(r.incoming[c.index])
 }
 
 // Decide judges a change of the rule's table, given the row that its key finds on the target, or nil.
@@ -156,7 +156,7 @@ func (r *rows) written(c *column, takes bool) change.Value {
 	switch i := c.index; {
 	case c.inKey && !takes:
 		return r.old[i]
-	case !c.inKey && identical(r.incoming[i], r.held[i]):
+	case !c.inKey && r.incoming[i].Equal(r.held[i]):
 		return r.sent[i]
 	case takes:
 		return r.incoming[i]

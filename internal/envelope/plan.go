@@ -1,7 +1,6 @@
 package envelope
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -97,7 +96,7 @@ func (enc *Encoder) encoding(c change.Column) (Encoding, error) {
 // sameKey takes a column that the old row lacks as unchanged.
 func (p *plan) sameKey(before, after []change.Value) bool {
 	for _, k := range p.key {
-		if old := before[k]; old.State != change.Absent && (old.State != after[k].State || !bytes.Equal(old.Data, after[k].Data)) {
+		if old := before[k]; old.State != change.Absent && !old.Equal(after[k]) {
 			return false
 		}
 	}

@@ -206,6 +206,11 @@ func (m Maps) Feeders(rule int, defaultSchema string, target, like change.TableN
 	return names
 }
 
+// SendsOthers reports whether one of the rules may send another source table to one of a table's targets.
+func (m Maps) SendsOthers(rule int, defaultSchema string, target *change.Table) bool {
+	return slices.ContainsFunc(m.Feeders(rule, defaultSchema, target.Name, target.From), func(name change.TableName) bool { return name != target.From })
+}
+
 // merges reports whether a rule is sure to be meant for several source tables.
 func (m Maps) merges(rule Map) bool {
 	if len(rule.Target.name) > 1 {

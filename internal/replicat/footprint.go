@@ -29,7 +29,7 @@ type keyHash uint64
 func newFootprint(tables []*tableChanges) footprint {
 	f := footprint{}
 	for _, t := range tables {
-		key, u := keyNames(t.table), f[t.traits.Unit]
+		key, u := strings.Join(t.table.KeyNames(), "\x00"), f[t.traits.Unit]
 		if u == nil {
 			u = &touch{dependence: OnKey, key: key, onlyInserts: true}
 			f[t.traits.Unit] = u
@@ -40,14 +40,6 @@ func newFootprint(tables []*tableChanges) footprint {
 		}
 	}
 	return f
-}
-
-func keyNames(t *change.Table) string {
-	var names strings.Builder
-	for _, k := range t.Key {
-		names.WriteString(t.Columns[k].Name + "\x00")
-	}
-	return names.String()
 }
 
 var keySeed = maphash.MakeSeed()

@@ -3,7 +3,6 @@ package replicat
 import (
 	"maps"
 	"reflect"
-	"slices"
 
 	"strait/internal/change"
 	"strait/internal/mapping"
@@ -97,8 +96,7 @@ func (r *routes) noteMerges(added *route) {
 		family := target.Family()
 		// Another statement may send a table of the same name there, which has not been met yet.
 		for rule := range r.maps.Maps {
-			target.Merged = target.Merged || rule != target.Rule &&
-				slices.ContainsFunc(r.maps.Feeders(rule, r.defaultSchema, target.Name, target.From), func(name change.TableName) bool { return name != target.From })
+			target.Merged = target.Merged || rule != target.Rule && r.maps.SendsOthers(rule, r.defaultSchema, target)
 		}
 		switch feeder, fed := r.feeders[family]; {
 		case !fed:

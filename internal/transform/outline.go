@@ -27,7 +27,7 @@ func Outline(shape mapping.Shape, source change.Outline) (change.Outline, error)
 		return list
 	}
 	// A table that keeps old rows has a value more than once, and refers to rows that are gone.
-	keepsOld := shape.History() || shape.UpdateDeletes || shape.Ignored.Has(change.OpDelete)
+	keepsOld := shape.KeepsOld()
 	o.PrimaryKey = renamed(source.PrimaryKey)
 	for _, index := range source.Indexes {
 		if index.Columns, index.Unique = renamed(index.Columns), index.Unique && !shape.History(); index.Columns != nil {

@@ -162,7 +162,7 @@ func (m *matcher) prescribe(kind fix, row change.Row, copies int64) error {
 func (p *pair) differingColumns(a, b *entry) (names []string) {
 	others := change.Row(b.image).Values(nil)
 	for i, v := range change.Row(a.image).Values(nil) {
-		if !sameValue(v, others[i]) {
+		if !v.Equal(others[i]) {
 			names = append(names, p.Held.Columns[i].Name)
 		}
 	}

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -162,14 +161,12 @@ func (m *imager) of(row change.Row) (image change.Row, key []byte) {
 func (m *imager) owns(image change.Row) bool {
 	for _, constant := range m.owned {
 		var v change.Value
-		if v, image = image.Next(); constant.State != change.Absent && !sameValue(constant, v) {
+		if v, image = image.Next(); constant.State != change.Absent && !constant.Equal(v) {
 			return false
 		}
 	}
 	return true
 }
-
-func sameValue(a, b change.Value) bool { return a.State == b.State && bytes.Equal(a.Data, b.Data) }
 
 // name returns the key of one of the pair's rows.
 func (p *pair) name(row change.Row) Key {

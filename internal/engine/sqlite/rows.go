@@ -232,7 +232,7 @@ func (w *writer) update(ctx context.Context, b *table, locator, after change.Row
 	w.args, w.old, w.current, w.assigned = w.args[:0], locator.Values(w.old), after.Values(w.current), w.assigned[:0]
 	for i, v := range w.current {
 		// Assigning a key its own value would rewrite the row's entry in every index.
-		if v.State == change.Absent || slices.Contains(b.source.Key, i) && v.State == w.old[i].State && bytes.Equal(v.Data, w.old[i].Data) {
+		if v.State == change.Absent || slices.Contains(b.source.Key, i) && v.Equal(w.old[i]) {
 			w.assigned = append(w.assigned, 0)
 			continue
 		}

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -72,7 +71,7 @@ func (t *Target) insert(b *table, columns []*column, rows ...[]change.Value) *st
 func (t *Target) update(b *table, old, row []change.Value) *statement {
 	s := t.newStatement(b.relation, 1, "UPDATE ", b.quoted, b.hint)
 	s.assign(b, func(i int) bool {
-		found := old[i].State == row[i].State && slices.Contains(b.locating, i) && bytes.Equal(old[i].Data, row[i].Data)
+		found := slices.Contains(b.locating, i) && old[i].Equal(row[i])
 		return row[i].State != change.Absent && !found
 	}, func(i int) { s.value(b.columns[i], row[i]) })
 	return s.where(b, old)

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -104,8 +103,7 @@ func (l *links) childless(b *table, r *change.Record) (condition string) {
 	before, after := r.Locator().Values(nil), r.After.Values(nil)
 	moves := func(name string) bool {
 		i := slices.IndexFunc(b.columns, func(c pgdb.Column) bool { return c.Name == name })
-		return i >= 0 && after[i].State != change.Absent && before[i].State != change.Absent &&
-			(after[i].State != before[i].State || !bytes.Equal(after[i].Data, before[i].Data))
+		return i >= 0 && after[i].State != change.Absent && before[i].State != change.Absent && !after[i].Equal(before[i])
 	}
 	for _, k := range l.foreignKeys {
 		if k.Parent != b.Root || !k.acts(r.Op) || r.Op == change.OpUpdate && !slices.ContainsFunc(k.Referenced, moves) {
