@@ -201,16 +201,10 @@ func (w *worker) applySingly(ctx context.Context, e *trail.Entry) error {
 			return err
 		}
 	}
-	stream := streamOf(w.target)
-	if stream == nil {
-		return w.target.ApplySchema(ctx, &e.Record)
+	if stream := streamOf(w.target); stream != nil {
+		return w.sendBarrier(ctx, stream, e)
 	}
-	if e.Op == change.OpAlter {
-		if a, err := e.Alteration(); err == nil && (a.Drop || a.Name() != a.Table) { // sendBarrier reports the error
-			stream.Retire(a.Table)
-		}
-	}
-	return w.sendBarrier(ctx, e)
+	return w.target.ApplySchema(ctx, &e.Record)
 }
 
 // rowsOf returns the row changes among entries.

@@ -93,7 +93,7 @@ func (w *worker) checkTable(ctx context.Context, source *change.Table) error {
 	if err := transform.CheckRoutes(source, w.site); err != nil {
 		return err
 	}
-	for _, named := range w.site.Maps.Targets(w.site.Source.DefaultSchema, source) {
+	for _, named := range w.targetsOf(source) {
 		rule := &w.Maps.Maps[named.Rule]
 		if rule.Plain() {
 			continue
@@ -147,3 +147,6 @@ func (w *worker) compileRule(named, target *change.Table) (leg *transform.Leg, e
 func (w *worker) awaitDefinition(ctx context.Context, name change.TableName, suits func(*change.Table) bool) bool {
 	return w.Trail.AwaitDefinition(ctx, w.checkpoint().At.End, name, control.NewsDelay, suits)
 }
+
+// Met returns the latest definitions of the trail's tables, which the file has only a moment later.
+func (r *Replicat) Met() []*change.Table { return r.met.all() }

@@ -3,6 +3,7 @@ package replicat
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"strait/internal/change"
 	"strait/internal/control"
@@ -63,4 +64,11 @@ func (w *worker) explain(err error, first *trail.Entry, csn change.CSN) error {
 		err = &tableFailure{err, failure.entry.Table}
 	}
 	return &control.RecordError{Err: err, Row: row, File: w.Trail.File(at.Seqno), RBA: at.RBA}
+}
+
+func withCommas(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
 }

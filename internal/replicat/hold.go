@@ -2,10 +2,7 @@ package replicat
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"strait/internal/change"
@@ -13,37 +10,6 @@ import (
 	"strait/internal/event"
 	"strait/internal/trail"
 )
-
-// errGated takes nothing from the feed.
-var errGated = errors.New("a verification keeps the next transaction back")
-
-// A gate keeps the trail's reader from starting on a transaction. It outlasts a lost connection.
-type gate struct {
-	guard
-	// closedAt is the first transaction that must wait, or 0.
-	closedAt atomic.Uint64
-	// epoch is 0 until the target has been reached.
-	epoch, redefinitions atomic.Int64
-
-	turn sync.Mutex // for hold
-	hold *hold
-}
-
-func (g *gate) bars(serial change.Serial) bool {
-	at := g.closedAt.Load()
-	return at != 0 && uint64(serial) >= at
-}
-
-func (g *gate) closeAt(serial change.Serial) { g.change(func() { g.closedAt.Store(uint64(serial)) }) }
-
-// awaitGate commits what has been read, and waits until the gate has moved.
-func (s *scheduler) awaitGate(ctx context.Context) error {
-	if err := s.queue.drain(ctx); err != nil {
-		return err
-	}
-	s.gauges.reader(control.AwaitingVerify)
-	return s.gate.await(ctx, nil, func() bool { return !s.gate.bars(s.batches.reader.Expected()) })
-}
 
 // A hold is a verification's claim on the gate.
 type hold struct {
@@ -56,35 +22,6 @@ type hold struct {
 	lease             *time.Timer
 	heard, progressed time.Time
 	trailEnd          trail.Position
-}
-
-// A LoadSpan has the transactions that began and ended the latest load. Each is saved before it is committed.
-type LoadSpan struct {
-	Begun change.Serial `json:"begun,omitempty"`
-	Done  change.Serial `json:"done,omitempty"`
-}
-
-// Covers reports whether some table may be waiting for its rows, just after a transaction.
-func (s LoadSpan) Covers(applied change.Serial) bool { return s.Begun > s.Done || applied < s.Done }
-
-// noteSchemaChange comes before a record is applied for which Op.ChangesSchema holds.
-func (r *Replicat) noteSchemaChange(e *trail.Entry) error {
-	if e.Op == change.OpSequences {
-		return nil
-	}
-	r.gate.redefinitions.Add(1)
-	if e.Op == change.OpAlter {
-		if a, err := e.Alteration(); err != nil || !a.Stale {
-			return err
-		}
-	}
-	switch span := r.checkpoint().Load; {
-	case e.Op == change.OpLoadDone && e.Serial > span.Done:
-		return r.save(func(c *Checkpoint) { c.Load.Done = e.Serial })
-	case e.Serial > span.Done && span.Begun <= span.Done:
-		return r.save(func(c *Checkpoint) { c.Load.Begun = e.Serial })
-	}
-	return nil
 }
 
 const loadUnderWay = "a load is under way, and its tables cannot be compared until it is applied"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"strait/internal/change"
@@ -287,11 +286,4 @@ func (l *largeTransaction) fail(ctx context.Context, err error) error {
 		return errors.Join(l.explain(err, &l.first, "unknown"), readErr)
 	}
 	return l.explain(err, &l.first, l.ending.CSN)
-}
-
-func withCommas(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
 }

@@ -103,3 +103,11 @@ func recast(e *trail.Entry, op change.Op, before, after change.Row) *trail.Entry
 	other.Op, other.Before, other.After, other.Attrs = op, before, after, nil
 	return &other
 }
+
+// applyEach is Target.ApplyRows for any kind of target. The entries come from w.sources.
+func (w *worker) applyEach(ctx context.Context, entries []*trail.Entry) (int, error) {
+	if stream := streamOf(w.target); stream != nil {
+		return w.send(ctx, stream, entries)
+	}
+	return w.target.ApplyRows(ctx, entries)
+}

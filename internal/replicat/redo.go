@@ -224,7 +224,7 @@ func (r *redo) targetOf(d *discard.Entry) *change.Table {
 	key := namedBy{d.Record.Table, d.Target, d.Rule}
 	found, known := r.targets[key]
 	if !known {
-		for _, t := range r.site.Maps.Targets(r.site.Source.DefaultSchema, d.Record.Table) {
+		for _, t := range r.targetsOf(d.Record.Table) {
 			if t.Name == d.Target && (found == nil || t.Rule == d.Rule) {
 				found = t
 			}

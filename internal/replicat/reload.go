@@ -43,7 +43,7 @@ func (r *Replicat) passOverReloaded(ctx context.Context, err error) error {
 
 // reloadReplaces reports whether a reload leaves nothing of a table's earlier changes.
 func (r *Replicat) reloadReplaces(source *change.Table) bool {
-	return !slices.ContainsFunc(r.site.Maps.Targets(r.site.Source.DefaultSchema, source), func(t *change.Table) bool {
+	return !slices.ContainsFunc(r.targetsOf(source), func(t *change.Table) bool {
 		shape := r.Maps.Maps[t.Rule].Shape
 		return shape.OnReload != mapping.ReloadTruncates && (t.Merged || shape.OnReload != "" || shape.KeepsOld())
 	})

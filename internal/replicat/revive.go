@@ -33,18 +33,6 @@ type Sharer interface {
 	MayShare(ctx context.Context, table *change.Table) (bool, error)
 }
 
-// Met returns the latest definitions of the trail's tables, which the file has only a moment later.
-func (r *Replicat) Met() []*change.Table { return r.met.all() }
-
-// Route returns each table's definition under the names that it is sent to, as a Replicat that has met them all would.
-func Route(rules mapping.Maps, source, target change.Database, tables []*change.Table) (targets [][]*change.Table) {
-	routes := newRoutes(rules, source, target, func(*change.Table) {})
-	for _, t := range tables {
-		targets = append(targets, routes.targets(t))
-	}
-	return targets
-}
-
 // Owing returns the families of which a repair has passed over changes, and not yet made up for them.
 func (c Config) Owing() ([]change.TableName, error) {
 	if c.Owed.FS == nil {
@@ -134,7 +122,7 @@ func (w *worker) canBeMadeUp(e, source *trail.Entry, failure *recordError) bool 
 // riskOfSharing says how a repair would mistake whose a row is, if a change were passed over.
 func (w *worker) riskOfSharing(ctx context.Context, e, source *trail.Entry, failure *recordError) (string, error) {
 	for _, child := range reach(&source.Record, source.Table.Source)[1:] {
-		targets := w.site.Maps.Targets(w.site.Source.DefaultSchema, &change.Table{Name: child})
+		targets := w.targetsOf(&change.Table{Name: child})
 		for _, t := range targets {
 			shape := w.Maps.Maps[t.Rule].Shape
 			if shared, err := w.mayShare(ctx, t); shared || err != nil || len(targets) > 1 || len(shape.Filters) > 0 || shape.UpdateDeletes || shape.Ignored != 0 {

@@ -123,3 +123,12 @@ func (r *routes) markMerged(family change.TableName) {
 		}
 	}
 }
+
+// Route returns each table's definition under the names that it is sent to, as a Replicat that has met them all would.
+func Route(rules mapping.Maps, source, target change.Database, tables []*change.Table) (targets [][]*change.Table) {
+	routes := newRoutes(rules, source, target, func(*change.Table) {})
+	for _, t := range tables {
+		targets = append(targets, routes.targets(t))
+	}
+	return targets
+}

@@ -38,12 +38,8 @@ func (r *Replicat) suitStream() {
 	r.gauges.update(func(a *control.Apply) { a.MostWorkers, a.PoolSize = 1, int64(r.Tuning.Pool) })
 }
 
-// applyEach is Target.ApplyRows for any kind of target. The entries come from w.sources.
-func (w *worker) applyEach(ctx context.Context, entries []*trail.Entry) (int, error) {
-	stream := streamOf(w.target)
-	if stream == nil {
-		return w.target.ApplyRows(ctx, entries)
-	}
+// send returns how many of the entries the stream has taken.
+func (w *worker) send(ctx context.Context, stream Stream, entries []*trail.Entry) (int, error) {
 	var ending *trail.Entry
 	for i, e := range entries {
 		if i == 0 || e.Table != entries[i-1].Table {
@@ -79,17 +75,22 @@ func (w *worker) warnOfSharedKeys(t *change.Table) {
 }
 
 // sendBarrier passes on what consumers can use of a record that is no row change.
-func (w *worker) sendBarrier(ctx context.Context, e *trail.Entry) error {
+func (w *worker) sendBarrier(ctx context.Context, stream Stream, e *trail.Entry) error {
 	switch e.Op {
 	case change.OpTruncate, change.OpLoadBegin, change.OpLoadEnd:
-		_, err := w.applyEach(ctx, []*trail.Entry{e})
+		_, err := w.send(ctx, stream, []*trail.Entry{e})
 		return err
 	case change.OpAlter:
 		a, err := e.Alteration()
-		if err == nil && len(w.site.Maps.Names(w.site.Source.DefaultSchema, a.Table)) > 0 {
+		if err != nil {
+			return err
+		}
+		if a.Drop || a.Name() != a.Table {
+			stream.Retire(a.Table)
+		}
+		if len(w.targetsOf(&change.Table{Name: a.Table})) > 0 {
 			w.warnOfUnsent(a)
 		}
-		return err
 	}
 	return nil
 }

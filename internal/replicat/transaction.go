@@ -68,10 +68,10 @@ func (w *worker) commit(ctx context.Context, to trail.Commit) error {
 			return err
 		}
 	}
-	lenient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })()
-	if err := w.target.Commit(lenient, w.applied, to); err != nil {
+	if err := w.target.Commit(graceful, w.applied, to); err != nil {
 		return err
 	}
 	if w.discarding {
