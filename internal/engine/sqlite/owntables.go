@@ -115,16 +115,6 @@ func (t *Target) addCheckpointTable(ctx context.Context) error {
 	return inTurn(ctx, t.createFile, t.useWAL, t.Begin, t.createOwnTables, t.commit)
 }
 
-// inTurn runs steps until one fails.
-func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (t *Target) checkpointTable(ctx context.Context) (table replicat.CheckpointTable, err error) {
 	table.Name = t.own.name
 	if exists, err := t.hasOwnTable(ctx, t.own.checkpoint); !exists {

@@ -189,3 +189,13 @@ func (t *Target) Undo(ctx context.Context) error {
 	t.savepoint.Undo()
 	return t.run(ctx, strings.Join(t.savepoint.Due(true), "; "))
 }
+
+// inTurn runs steps until one fails.
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

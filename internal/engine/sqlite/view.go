@@ -36,10 +36,6 @@ func (t *Target) Storage(ctx context.Context, given *change.Table, _ []bool) (s 
 	return s, nil
 }
 
-func (t *Target) NotedByAny(ctx context.Context, note string) (bool, error) {
-	return value[bool](ctx, t.conn, `SELECT EXISTS (SELECT 1 FROM `+t.own.loaded.sql()+` WHERE table_name = ?1)`, noteName(note))
-}
-
 func (t *Target) Scan(ctx context.Context, held *change.Table, emit func(change.Row) error) error {
 	b, err := t.bound(ctx, held)
 	if err != nil {

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -49,26 +48,6 @@ func (t *Target) HoldsRows(ctx context.Context, source *change.Table) (bool, err
 		return false, err
 	}
 	return t.holdsRows(ctx, r)
-}
-
-// noteName is that of no table, under which the list of loaded ones keeps a note.
-func noteName(note string) change.TableName {
-	return change.TableName{Name: fmt.Sprintf("%x", sha256.Sum256([]byte(note)))}
-}
-
-func (t *Target) Note(ctx context.Context, note string) error {
-	if noted, err := t.Noted(ctx, note); noted || err != nil {
-		return err
-	}
-	return t.run(ctx, fmt.Sprintf("INSERT INTO %s VALUES (%s, '', '%s', %s, 0)", t.own.loaded.sql(), t.owner(), noteName(note).Name, mydb.Literal(note)))
-}
-
-func (t *Target) Noted(ctx context.Context, note string) (bool, error) {
-	return mydb.Value[bool](ctx, t.conn, t.afterDue("SELECT COUNT(*) FROM "+t.own.loaded.sql()+t.about(noteName(note))))
-}
-
-func (t *Target) Unnote(ctx context.Context, note string) error {
-	return t.run(ctx, "DELETE FROM "+t.own.loaded.sql()+t.about(noteName(note)))
 }
 
 func occupied(r *relation) *adapt.MismatchError {

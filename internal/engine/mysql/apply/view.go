@@ -54,11 +54,6 @@ func (t *Target) Storage(ctx context.Context, given *change.Table, copied []bool
 	return s, nil
 }
 
-func (t *Target) NotedByAny(ctx context.Context, note string) (bool, error) {
-	return mydb.Value[bool](ctx, t.conn, t.afterDue("SELECT EXISTS (SELECT 1 FROM "+t.own.loaded.sql()+
-		" WHERE table_schema = '' AND table_name = "+mydb.Literal(noteName(note).Name)+")"))
-}
-
 func chain(steps []neutral.Convert) neutral.Convert {
 	if len(steps) == 0 {
 		return nil

@@ -62,6 +62,14 @@ func actionOf(code string) string {
 	return "CASE " + code + " WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' WHEN 'd' THEN 'SET DEFAULT' ELSE '' END"
 }
 
+// ensureLinks sets links, unless they are known.
+func (t *Target) ensureLinks(ctx context.Context) (err error) {
+	if t.links == nil {
+		t.links, err = t.readLinks(ctx)
+	}
+	return err
+}
+
 func (t *Target) readLinks(ctx context.Context) (l *links, err error) {
 	l = &links{units: map[pgdb.OID]*unit{}, fix: t.grantReplicaRole(), mayMute: t.options.SuppressTriggers, foreign: t.foreign()}
 	l.foreignKeys, err = pgdb.Rows[foreignKey](ctx, t.conn, `

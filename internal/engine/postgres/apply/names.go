@@ -112,3 +112,11 @@ func usesSchema(sql, schema string) bool {
 	return strings.HasSuffix(sql, " SCHEMA "+schema) ||
 		slices.ContainsFunc(sqlToken.FindAllString(sql, -1), func(token string) bool { return strings.HasPrefix(token, schema+".") })
 }
+
+func idents(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = pgdb.Ident(name)
+	}
+	return strings.Join(quoted, ", ")
+}

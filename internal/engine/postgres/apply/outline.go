@@ -45,14 +45,6 @@ func (d *draft) warn(format string, args ...any) {
 	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
 }
 
-func idents(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = pgdb.Ident(name)
-	}
-	return strings.Join(quoted, ", ")
-}
-
 func checkColumnNames(o change.Outline) error {
 	for _, c := range o.Columns {
 		if len(c.Name) > longestName {

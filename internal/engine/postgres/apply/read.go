@@ -1,11 +1,8 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"slices"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -67,40 +64,4 @@ func (t *Target) Current(ctx context.Context, source *change.Table, locators []c
 		return nil, err
 	}
 	return adapt.OnlyRows(source, found)
-}
-
-// query runs a statement that returns rows.
-func (t *Target) query(ctx context.Context, s *rowStatement) ([][]change.Value, error) {
-	found, err := t.queryAll(ctx, []*rowStatement{s})
-	if err != nil {
-		return nil, err
-	}
-	return found[0], nil
-}
-
-// queryAll returns the rows of each statement, in one round trip.
-func (t *Target) queryAll(ctx context.Context, statements []*rowStatement) (found [][][]change.Value, err error) {
-	if i := slices.IndexFunc(statements, func(s *rowStatement) bool { return s.err != nil }); i >= 0 {
-		return nil, statements[i].err
-	}
-	var batch pgconn.Batch
-	due := t.queueDue(&batch)
-	for _, s := range statements {
-		s.queue(&batch, t.prepared[s.sql])
-	}
-	results := t.conn.PgConn().ExecBatch(ctx, &batch)
-	for results.NextResult() {
-		var rows [][]change.Value
-		for result := results.ResultReader(); result.NextRow(); {
-			row := make([]change.Value, len(result.Values()))
-			for i, data := range result.Values() {
-				if row[i].State = change.Null; data != nil {
-					row[i] = change.Value{State: change.Present, Data: bytes.Clone(data)}
-				}
-			}
-			rows = append(rows, row)
-		}
-		found = append(found, rows)
-	}
-	return found[min(due, len(found)):], pgdb.Classify(results.Close())
 }

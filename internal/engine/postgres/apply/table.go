@@ -178,10 +178,8 @@ func (t *Target) bind(ctx context.Context, source *change.Table) (_ *table, err 
 	if b == nil {
 		return nil, mismatch
 	}
-	if t.links == nil {
-		if t.links, err = t.readLinks(ctx); err != nil {
-			return nil, err
-		}
+	if err := t.ensureLinks(ctx); err != nil {
+		return nil, err
 	}
 	if b.unit = t.links.unitOf(b.Root); mismatch != nil {
 		return b, mismatch

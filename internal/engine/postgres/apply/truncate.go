@@ -45,10 +45,8 @@ func (t *Target) empty(ctx context.Context, relations ...relation) error {
 	}
 	// Another table refers to one of these, or the user may only delete, or
 	// checks are outstanding that the source did not defer.
-	if t.links == nil {
-		if t.links, err = t.readLinks(ctx); err != nil {
-			return err
-		}
+	if err := t.ensureLinks(ctx); err != nil {
+		return err
 	}
 	emptied := func(root pgdb.OID) bool {
 		return slices.ContainsFunc(relations, func(r relation) bool { return r.Root == root })

@@ -52,13 +52,6 @@ func (t *Target) Storage(ctx context.Context, given *change.Table, copied []bool
 	return s, err
 }
 
-func (t *Target) NotedByAny(ctx context.Context, note string) (bool, error) {
-	if err := t.catchUp(ctx); err != nil {
-		return false, err
-	}
-	return pgdb.Value[bool](ctx, t.conn, `SELECT EXISTS (SELECT FROM `+t.own.loaded.sql()+` WHERE table_name = $1)`, note)
-}
-
 // Unreached reads pg_inherits, as pg_partition_tree would take locks and see past the view.
 func (t *Target) Unreached(ctx context.Context, root change.TableName, places []change.TableName) (rest []verify.Branch, err error) {
 	top, err := t.findRelation(ctx, root)
