@@ -78,7 +78,7 @@ func cascadesFrom(table *change.Table, column string) bool {
 	})
 }
 
-// alike leaves padding to the native type, as older trails do not record it.
+// alike leaves padding to the native type, which already shows it.
 func alike(from, to change.Column) bool {
 	from.Type.Fixed = to.Type.Fixed
 	return from.Native == to.Native && from.Type == to.Type && slices.Equal(from.Labels, to.Labels)

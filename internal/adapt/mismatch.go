@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"strait/internal/change"
 	"strait/internal/preflight"
 )
 
@@ -43,30 +42,4 @@ func Triggered(table, drops string) *MismatchError {
 // OrCreateTables adds a remedy to the error of a missing table, for a Replicat that creates none.
 func OrCreateTables(missing error) error {
 	return fmt.Errorf("%w; or add CREATETABLES to the parameter file, and go back with ALTER REPLICAT to the table's definition, earlier in the trail", missing)
-}
-
-// A Truncation is a truncated table, and the target's table that has its rows.
-type Truncation struct {
-	Source *change.Table
-	Target string
-	// Gathered says that Source is a partition which has no table of its own there.
-	Gathered bool
-}
-
-// CheckTruncations lets a table that takes several partitions' rows be emptied only for them all.
-func CheckTruncations(all []Truncation) error {
-	leaves := map[string]map[change.TableName]bool{}
-	for _, t := range all {
-		if leaves[t.Target] == nil {
-			leaves[t.Target] = map[change.TableName]bool{}
-		}
-		leaves[t.Target][t.Source.Name] = true
-	}
-	for _, t := range all {
-		if t.Gathered && len(leaves[t.Target]) < t.Source.Partition.Leaves {
-			return Mismatch(fmt.Sprintf("partition %s was truncated, but on the target its rows are mixed with others in %s", t.Source.Name, t.Target),
-				"give the target a table of the partition's name, and move the partition's rows there")
-		}
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package adapt
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"strait/internal/change"
 	"strait/internal/mapping"
@@ -103,9 +102,9 @@ func (b *bridge) noteOwnLoad(ctx context.Context, source *change.Table) error {
 	return b.inner.Note(ctx, loadNote(source))
 }
 
-// noteMerges leaves word for a home that has not met the tables. It comes with the
+// recordMerges leaves word for a home that has not met the tables. It comes with the
 // commit, where no savepoint undoes it and no earlier batch can wait for it.
-func (b *bridge) noteMerges(ctx context.Context) error {
+func (b *bridge) recordMerges(ctx context.Context) error {
 	for ; len(b.merges) > 0; b.merges = b.merges[1:] {
 		if err := b.inner.Note(ctx, sharedNote(b.merges[0])); err != nil {
 			return err
@@ -137,70 +136,4 @@ func (b *bridge) noteSharedLoad(ctx context.Context, source *change.Table, whole
 	}
 	b.loads[note] = load{source.Rule, again}
 	return again, err
-}
-
-func (b *bridge) Truncate(ctx context.Context, tables []*change.Table) error {
-	var whole []*change.Table
-	for _, source := range tables {
-		shared, err := b.MayShare(ctx, source)
-		switch {
-		case err != nil:
-		case !shared:
-			source, err = b.given(ctx, source)
-			whole = append(whole, source)
-		case b.keepsRows(source):
-		case !withAllPartitions(source, tables):
-			err = unknownRows(source, "partition "+source.From.String()+" was truncated")
-		default:
-			err = b.deleteOwned(ctx, source, "table "+source.From.String()+" was truncated")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if len(whole) == 0 {
-		return nil
-	}
-	return aboutTable(b.inner.Truncate(ctx, whole))
-}
-
-// withAllPartitions reports whether a table is none, or all of its family's are among the others.
-func withAllPartitions(t *change.Table, others []*change.Table) bool {
-	leaves := map[change.TableName]bool{}
-	for _, other := range others {
-		if t.Partition != nil && other.Rule == t.Rule && other.Family() == t.Family() {
-			leaves[other.From] = true
-		}
-	}
-	return t.Partition == nil || len(leaves) >= t.Partition.Leaves
-}
-
-func unknownRows(t *change.Table, cause string) error {
-	return Mismatch(fmt.Sprintf("%s, but target table %s is shared, and which of its rows to delete is unknown", cause, t.Family()),
-		"add ONRELOAD TRUNCATE to the MAP if all of the table's rows may go, or ONRELOAD KEEP once you have deleted those that should")
-}
-
-// deleteOwned deletes the rows that have a mapping's constants.
-func (b *bridge) deleteOwned(ctx context.Context, source *change.Table, cause string) error {
-	t, err := b.bound(ctx, source)
-	if err != nil {
-		return err
-	}
-	values := make([]change.Value, len(source.Columns))
-	for _, constant := range source.Owned {
-		values[constant.Column] = constant.Value
-	}
-	if row, err := t.convert(&b.scratch, change.NewRow(values...), false); err != nil {
-		return aboutTable(err)
-	} else if row != nil {
-		values = row.Values(nil)
-	}
-	owned := Match{Table: source.Family(), Exact: true}
-	for _, constant := range source.Owned {
-		owned.Where = append(owned.Where, Field{Column: source.Columns[constant.Column].Name, Value: values[constant.Column]})
-	}
-	if len(owned.Where) == 0 || slices.ContainsFunc(owned.Where, func(f Field) bool { return f.Value.State != change.Present }) {
-		return unknownRows(source, cause)
-	}
-	return aboutTable(b.inner.DeleteAll(ctx, owned))
 }

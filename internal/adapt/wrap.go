@@ -102,7 +102,7 @@ func (b *bridge) Begin(ctx context.Context) error {
 }
 
 func (b *bridge) Commit(ctx context.Context, from, to trail.Commit) error {
-	if err := b.noteMerges(ctx); err != nil {
+	if err := b.recordMerges(ctx); err != nil {
 		return b.judged(err, nil)
 	}
 	return b.judged(b.inner.Commit(ctx, from, to), nil)
@@ -214,13 +214,12 @@ func (b *bridge) convertEntries(entries []*trail.Entry) (_ []*trail.Entry, err e
 
 func (b *bridge) ApplySchema(ctx context.Context, r *change.Record) error {
 	defer clear(b.tables)
-	if r.Op == change.OpCreate {
+	switch r.Op {
+	case change.OpCreate:
 		return b.create(ctx, r)
-	}
-	if r.Op == change.OpAlter {
+	case change.OpAlter:
 		return b.alter(ctx, r)
-	}
-	if r.Op == change.OpSequences {
+	case change.OpSequences:
 		return b.advance(ctx, r)
 	}
 	given := *r
