@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/fsnotify/fsnotify"
 )
@@ -111,24 +110,7 @@ func ReadFile(fsys FS, name string) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(f, 0, size))
 }
 
-// Replace writes a file durably. After a crash it holds the old or the new data.
-func Replace(fsys FS, name string, data []byte) error {
-	temp := name + ".new"
-	f, err := fsys.Open(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteAt(data, 0)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := fsys.Rename(temp, name); err != nil {
-		return err
-	}
-	return fsys.SyncDir(filepath.Dir(name))
-}
-
-// RemoveIfPresent removes a file that may already be gone.
+// RemoveIfPresent removes a file that may already be gone, and may be back after a power cut.
 func RemoveIfPresent(fsys FS, name string) error { return IgnoreMissing(fsys.Remove(name)) }
 
 // IgnoreMissing returns err, unless it only says that a file does not exist.
