@@ -73,5 +73,9 @@ func (d Document[T]) Save(content T) error {
 	return vfs.Replace(d.FS, d.Path, append(data, '\n'))
 }
 
-// Remove deletes the document, if there is one.
-func (d Document[T]) Remove() error { return vfs.RemoveIfPresent(d.FS, d.Path) }
+// Sync makes durable what Load finds, which a Save that was cut short may not have.
+// Call it before doing anything that an older content would not account for.
+func (d Document[T]) Sync() error { return vfs.SyncName(d.FS, d.Path) }
+
+// Remove deletes the document durably, if there is one.
+func (d Document[T]) Remove() error { return vfs.Delete(d.FS, d.Path) }

@@ -69,10 +69,12 @@ func (h Home) ID() string {
 
 // Create makes the home and its subdirectories, private to their owner.
 func (h Home) Create() error {
+	err := vfs.MakeDir(h.Path("."))
 	for _, dir := range Subdirectories {
-		if err := os.MkdirAll(h.Path(dir), 0o700); err != nil {
-			return fmt.Errorf("create the home: %w", err)
-		}
+		err = cmp.Or(err, os.MkdirAll(h.Path(dir), 0o700)) // the sync at the end is for these too
+	}
+	if err != nil {
+		return fmt.Errorf("create the home: %w", err)
 	}
 	// The identity is linked into place, so that of two creators one wins whole.
 	draft := h.Path(idFile + "." + rand.Text())
@@ -83,9 +85,6 @@ func (h Home) Create() error {
 		if err := errors.Join(os.Link(draft, h.Path(idFile)), os.Remove(draft)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-	}
-	if err := (vfs.OS{}).SyncDir(h.Path("..")); err != nil && !errors.Is(err, fs.ErrPermission) {
-		return err
 	}
 	return vfs.OS{}.SyncDir(string(h))
 }

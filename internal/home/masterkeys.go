@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
@@ -80,7 +79,7 @@ func WriteKeyFile(path string, keys []trail.Key) error {
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	return vfs.OS{}.SyncDir(filepath.Dir(path))
+	return vfs.SyncName(vfs.OS{}, path)
 }
 
 // ReadKeyFile returns what WriteKeyFile saved. Its errors quote nothing of the file.

@@ -3,7 +3,6 @@ package trail
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"strait/internal/change"
@@ -22,9 +21,6 @@ type Copy struct {
 	// Again says that an earlier edition was sent.
 	Again bool `json:"again,omitempty"`
 }
-
-// IsLost reports whether err says that a part of a trail is missing or damaged.
-func IsLost(err error) bool { return isCorrupt(err) || errors.Is(err, fs.ErrNotExist) }
 
 // BeginCopy starts an edition that goes on after the given transaction, in a file of
 // its own. Earlier files stay, whatever state they are in, since a reader may need what
@@ -65,7 +61,7 @@ func (t Trail) BeginMirror(id ID, edition Copy, after Commit, first Seqno) error
 
 // discardFile removes what a crash left of the file that a mark is at the start of.
 func (t Trail) discardFile(m Mark) error {
-	return vfs.RemoveIfPresent(t.FS, t.fileOf(m.End.Seqno, m.Digits))
+	return vfs.Delete(t.FS, t.fileOf(m.End.Seqno, m.Digits))
 }
 
 // finishEdition lets readers pass from the trail's last file to the next.
@@ -121,7 +117,7 @@ func (t Trail) FileAfter(serial change.Serial) (Seqno, error) {
 		return 0, err
 	}
 	for _, n := range slices.Backward(files) {
-		header, err := t.headerOf(mark.Trail, n)
+		header, err := t.headerOf(&mark, n)
 		if err == nil && n <= mark.End.Seqno && (header.After < serial || header.After == serial && !header.Inside) {
 			return n, nil
 		}
@@ -141,7 +137,7 @@ func (t Trail) Resume(from Commit) (Commit, error) {
 		return from, err
 	}
 	if from == (Commit{}) && !mark.Copy.Again {
-		header, err := t.headerOf(mark.Trail, 0)
+		header, err := t.headerOf(&mark, 0)
 		return Commit{Serial: header.After}, err
 	}
 	return t.After(from)

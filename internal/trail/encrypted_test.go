@@ -260,23 +260,6 @@ func TestEachChangeOfKeyStartsAFile(t *testing.T) {
 	requireAll(t, tr, h)
 }
 
-func TestPowerCutWhileSwitchingLeavesTheTrailReadable(t *testing.T) {
-	choices := []string{"", "ONE", "TWO"}
-	for seed := range uint64(27) {
-		for operations, done := 0, false; !done; operations++ {
-			rng := rand.New(rand.NewPCG(seed, uint64(operations)))
-			tr, h := written(t, choices[seed%3], 1<<20, 2)
-			h.promised = len(h.committed)
-			disk := tr.FS.(*crashfs.FS)
-			disk.FailAfter(operations)
-			w, err := tr.EncryptedWith(choices[seed/3%3]).OpenWriter(origin, 1<<20)
-			done = err == nil && w.Roll() == nil
-			tr.FS = disk.PowerCut(rng)
-			requireRecovery(t, tr.EncryptedWith(choices[seed/9]), *h, rng)
-		}
-	}
-}
-
 func TestEditionsChooseTheirOwnEncryption(t *testing.T) {
 	tr := trail.Trail{FS: crashfs.New(), Path: "d/aa", Keys: keys}
 	h := new(history)

@@ -21,3 +21,6 @@ func Reseal(file []byte) []byte {
 
 // ReplaceMark stores a mark as anyone can, without a key.
 func (t Trail) ReplaceMark(m Mark) error { return t.replaceMark(m) }
+
+// FileOf is File for a caller that knows the digits.
+func (t Trail) FileOf(n Seqno, digits int) string { return t.fileOf(n, digits) }

@@ -75,6 +75,9 @@ func (m *Mark) advance(op change.Op, time change.Timestamp, end RBA, last bool, 
 // nextFile moves the mark over a trailer.
 func (m *Mark) nextFile() { m.End, m.Span = Position{Seqno: m.End.Seqno + 1}, Span{} }
 
+// slot returns where in its file the mark is stored.
+func (m *Mark) slot() RBA { return RBA(m.Generation%2) * markSlot }
+
 func (t Trail) markFile() string { return t.Path + ".mark" }
 
 // NewID returns the identity for a new trail.
@@ -90,8 +93,12 @@ func (t Trail) Create(id ID, digits int) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if files, listErr := t.Files(); listErr != nil || len(files) > 0 {
-		return errors.Join(listErr, err)
+	for _, width := range []int{NineDigits, SixDigits} {
+		if files, listErr := t.filesOf(width); listErr != nil {
+			return listErr
+		} else if len(files) > 0 {
+			return err
+		}
 	}
 	return t.replaceMark(Mark{Format: plainFormat, Trail: id, Digits: digits})
 }
@@ -154,7 +161,7 @@ func (t Trail) readMark(f vfs.File, copies *markCopies) (Mark, error) {
 }
 
 func writeMark(f vfs.File, m *Mark, c *fileCipher) error {
-	at := RBA(m.Generation%2) * markSlot
+	at := m.slot()
 	frame := c.sign(jsonFrame(frameMark, m), at)
 	if len(frame) > markSlot {
 		return fmt.Errorf("a CSN of %d bytes is too long for the trail's mark", len(m.Commit.CSN))

@@ -169,7 +169,7 @@ func (r *Reader) limitFile() error {
 }
 
 func (r *Reader) openFile() error {
-	file, err := r.trail.openOwnFile(r.mark.Trail, r.at.Seqno)
+	file, err := r.trail.openOwnFile(&r.mark, r.at.Seqno)
 	if err != nil {
 		return err
 	}
@@ -182,13 +182,13 @@ func (r *Reader) openFile() error {
 }
 
 // openOwnFile opens a file, and checks that it is the one that its name says.
-func (t Trail) openOwnFile(id ID, n Seqno) (*File, error) {
-	f, err := OpenFile(t.FS, t.File(n))
+func (t Trail) openOwnFile(mark *Mark, n Seqno) (*File, error) {
+	f, err := OpenFile(t.FS, t.fileOf(n, mark.Digits))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("a trail file that is still needed is missing. %s: %w", WaysBack, err)
 	}
-	if err == nil && (f.Header.Trail != id || f.Header.Seqno != n) {
-		wrong := f.corrupt(0, fmt.Sprintf("it is file %d of trail %s, not file %d of trail %s", f.Header.Seqno, f.Header.Trail, n, id))
+	if err == nil && (f.Header.Trail != mark.Trail || f.Header.Seqno != n) {
+		wrong := f.corrupt(0, fmt.Sprintf("it is file %d of trail %s, not file %d of trail %s", f.Header.Seqno, f.Header.Trail, n, mark.Trail))
 		return nil, errors.Join(wrong, f.Close())
 	}
 	if err == nil {
@@ -207,11 +207,11 @@ func (t Trail) Header() (Header, error) {
 	if mark.End.RBA == 0 {
 		return Header{}, ErrCaughtUp
 	}
-	return t.headerOf(mark.Trail, mark.End.Seqno)
+	return t.headerOf(&mark, mark.End.Seqno)
 }
 
-func (t Trail) headerOf(id ID, n Seqno) (Header, error) {
-	f, err := t.openOwnFile(id, n)
+func (t Trail) headerOf(mark *Mark, n Seqno) (Header, error) {
+	f, err := t.openOwnFile(mark, n)
 	if err != nil {
 		return Header{}, err
 	}

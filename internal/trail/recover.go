@@ -5,13 +5,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+
+	"strait/internal/vfs"
 )
 
 // recover brings the trail to a clean end: it keeps the intact records beyond
 // the mark, cuts off what follows them, and abandons an unfinished transaction,
-// unless a Pump may go on with it. Those records are kept, not cut, because a reader may have seen them under a
-// newer mark that was then torn.
+// unless a Pump may go on with it. Those records are kept, not cut, because a reader
+// may have seen them under a newer mark that was then torn.
 func (w *Writer) recover() error {
 	var state recovery
 	mark, err := w.trail.readMark(w.markFile, &state.marks)
@@ -20,6 +21,9 @@ func (w *Writer) recover() error {
 	}
 	if mark.skipsSignature() {
 		return forged(w.trail.markFile(), 0, forgedMark)
+	}
+	if err := w.keepMark(&mark, &state.marks); err != nil {
+		return err
 	}
 	w.sealed = mark
 	w.durable.Store(&mark)
@@ -40,6 +44,16 @@ type recovery struct {
 	encryptedNext bool
 }
 
+// keepMark makes the mark that was found durable, name and all. Its writer may have died before
+// its sync, and the next mark overwrites the only other copy.
+func (w *Writer) keepMark(mark *Mark, copies *markCopies) error {
+	at := mark.slot()
+	if err := vfs.Rewrite(w.markFile, int64(at), int64(at)+frameHead+int64(len(copies[at/markSlot].body))); err != nil {
+		return err
+	}
+	return errors.Join(w.markFile.Sync(), w.trail.syncNames())
+}
+
 // settle syncs the trail, in the state in which the next writer expects it.
 func (w *Writer) settle() error {
 	if w.Durable().Copy == (Copy{}) {
@@ -54,7 +68,7 @@ func (w *Writer) settle() error {
 // finished, it moves on to the next; otherwise it leaves it open for writing.
 func (w *Writer) recoverFile(state *recovery) (finished bool, err error) {
 	from := w.sealed.End
-	f, err := w.trail.openOwnFile(w.sealed.Trail, from.Seqno)
+	f, err := w.trail.openOwnFile(&w.sealed, from.Seqno)
 	if from.RBA == 0 && (isCorrupt(err) || errors.Is(err, fs.ErrNotExist)) {
 		return false, w.restartFile(state.encryptedNext)
 	}
@@ -106,17 +120,14 @@ func (w *Writer) enter(f *File, state *recovery) error {
 
 // keepTail opens the file for writing, cuts it at w.written and makes it durable.
 func (w *Writer) keepTail(from Position) (err error) {
-	if w.file, err = w.trail.FS.Open(w.trail.File(from.Seqno), os.O_RDWR); err != nil {
+	if w.file, err = w.trail.FS.Open(w.trail.fileOf(from.Seqno, w.sealed.Digits), os.O_RDWR); err != nil {
 		return err
 	}
-	// After a failed sync, the system may hold bytes in memory that it believes
-	// are on disk. Writing them again makes this sync mean what it says.
-	tail := io.NewSectionReader(w.file, int64(from.RBA), int64(w.written-from.RBA))
-	if _, err := io.Copy(io.NewOffsetWriter(w.file, int64(from.RBA)), tail); err != nil {
+	if err := vfs.Rewrite(w.file, int64(from.RBA), int64(w.written)); err != nil {
 		return err
 	}
 	if err := w.file.Truncate(int64(w.written)); err != nil {
 		return err
 	}
-	return errors.Join(w.file.Sync(), w.trail.FS.SyncDir(filepath.Dir(w.trail.Path)))
+	return errors.Join(w.file.Sync(), w.trail.syncNames())
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
-	"path/filepath"
 
 	"strait/internal/change"
 )
@@ -66,13 +65,13 @@ func (w *Writer) startFile(c *fileCipher) (err error) {
 	}
 	w.sealed.enterFile(c != nil)
 	w.appendFrame(c.sign(jsonFrame(frameHeader, &header), w.sealed.End.RBA))
-	if w.file, err = w.trail.FS.Open(w.trail.File(seqno), os.O_RDWR|os.O_CREATE|os.O_TRUNC); err != nil {
+	if w.file, err = w.trail.FS.Open(w.trail.fileOf(seqno, w.sealed.Digits), os.O_RDWR|os.O_CREATE|os.O_TRUNC); err != nil {
 		return err
 	}
 	if w.flush(); w.err != nil {
 		return w.err
 	}
-	if err := errors.Join(w.file.Sync(), w.trail.FS.SyncDir(filepath.Dir(w.trail.Path))); err != nil {
+	if err := errors.Join(w.file.Sync(), w.trail.syncNames()); err != nil {
 		return err
 	}
 	return w.publish(w.sealed)

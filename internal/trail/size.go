@@ -14,10 +14,9 @@ type FileSize struct {
 
 // Sizes measures the files that exist, in order.
 func (t Trail) Sizes() (sizes []FileSize, err error) {
-	width := t.digits()
-	files, err := t.filesOf(width)
+	files, digits, err := t.list()
 	for _, n := range files {
-		bytes, err := t.sizeOf(t.fileOf(n, width))
+		bytes, err := t.sizeOf(t.fileOf(n, digits))
 		if err == nil {
 			sizes = append(sizes, FileSize{n, bytes})
 		} else if vfs.IgnoreMissing(err) != nil { // it may just have been purged

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -66,14 +67,24 @@ const (
 	SixDigits  = 6
 )
 
-// File returns the path of one of the trail's files.
-func (t Trail) File(n Seqno) string { return t.fileOf(n, t.digits()) }
+// File returns the path of one of the trail's files, for a message or a tool. Where the mark
+// cannot be read it guesses, so whoever has a mark goes by that instead.
+func (t Trail) File(n Seqno) string {
+	digits, _ := t.digits()
+	return t.fileOf(n, digits)
+}
 
-func (t Trail) fileOf(n Seqno, digits int) string { return fmt.Sprintf("%s%0*d", t.Path, digits, n) }
+func (t Trail) fileOf(n Seqno, digits int) string {
+	return fmt.Sprintf("%s%0*d", t.Path, cmp.Or(digits, NineDigits), n)
+}
 
-func (t Trail) digits() int {
-	mark, _ := t.Mark() // whoever goes on to use the trail meets the error
-	return cmp.Or(mark.Digits, NineDigits)
+// digits is nine for a trail that has lost its mark, or has none yet.
+func (t Trail) digits() (int, error) {
+	mark, err := t.Mark()
+	if IsLost(err) {
+		err = nil
+	}
+	return cmp.Or(mark.Digits, NineDigits), err
 }
 
 // Describe names a position for a message.
@@ -86,7 +97,17 @@ func (t Trail) Describe(p Position) string {
 }
 
 // Files lists the sequence numbers of the files that exist, in order.
-func (t Trail) Files() ([]Seqno, error) { return t.filesOf(t.digits()) }
+func (t Trail) Files() ([]Seqno, error) {
+	files, _, err := t.list()
+	return files, err
+}
+
+func (t Trail) list() (files []Seqno, digits int, err error) {
+	if digits, err = t.digits(); err == nil {
+		files, err = t.filesOf(digits)
+	}
+	return files, digits, err
+}
 
 func (t Trail) filesOf(width int) ([]Seqno, error) {
 	names, err := t.FS.List(filepath.Dir(t.Path))
@@ -103,30 +124,42 @@ func (t Trail) filesOf(width int) ([]Seqno, error) {
 
 // Purge deletes the files numbered below keep, oldest first, and returns them.
 func (t Trail) Purge(keep Seqno) ([]Seqno, error) {
-	files, err := t.Files()
-	if err != nil {
+	files, digits, err := t.list()
+	count, _ := slices.BinarySearch(files, keep)
+	if err != nil || count == 0 {
 		return nil, err
 	}
-	count, _ := slices.BinarySearch(files, keep)
+	// Each removal is durable before the next, an earlier purge's too, so a power cut leaves no gap.
+	if err := t.syncNames(); err != nil {
+		return nil, err
+	}
 	for i, n := range files[:count] {
-		if err := vfs.RemoveIfPresent(t.FS, t.File(n)); err != nil {
+		if err := vfs.Delete(t.FS, t.fileOf(n, digits)); err != nil {
 			return files[:i], err
 		}
 	}
 	return files[:count], nil
 }
 
-// Remove deletes the whole trail.
+// Remove deletes the whole trail. The mark goes last, as files without one would block a new trail.
 func (t Trail) Remove() error {
 	if _, err := t.Purge(^Seqno(0)); err != nil {
 		return err
 	}
-	return vfs.RemoveIfPresent(t.FS, t.markFile())
+	if err := t.syncNames(); err != nil {
+		return err
+	}
+	return vfs.Delete(t.FS, t.markFile())
 }
+
+func (t Trail) syncNames() error { return vfs.SyncName(t.FS, t.Path) }
 
 // WaysBack is what to do about a part of a trail that is lost.
 const WaysBack = "Restore the file from a copy, have the Pump that sent it do so again (ALTER EXTRACT pump, EXTSEQNO n, EXTRBA 0), " +
 	"or tear replication down and load the target again"
+
+// IsLost reports whether err says that a part of a trail is missing or damaged.
+func IsLost(err error) bool { return isCorrupt(err) || errors.Is(err, fs.ErrNotExist) }
 
 // ErrCaughtUp means that a reader has returned all there is for now.
 var ErrCaughtUp = errors.New("no more records in the trail")

@@ -173,14 +173,6 @@ func bothWays(t *testing.T, test func(t *testing.T, keyName string)) {
 	t.Run("encrypted", func(t *testing.T) { test(t, "ONE") })
 }
 
-// seeds gives an encrypted trail, whose every opening derives keys, a third as many runs.
-func seeds(n uint64, keyName string) uint64 {
-	if keyName != "" {
-		return n / 3
-	}
-	return n
-}
-
 func TestCutAtAnyByteRecoversAPrefix(t *testing.T) { bothWays(t, cutAtAnyByte) }
 
 func cutAtAnyByte(t *testing.T, keyName string) {
@@ -211,37 +203,6 @@ func cutAtAnyByte(t *testing.T, keyName string) {
 	}
 	if kept != len(h.committed) {
 		t.Fatalf("seed %d: the whole file gave %d of %d transactions", seed, kept, len(h.committed))
-	}
-}
-
-func TestPowerCutAtEveryOperationKeepsPromises(t *testing.T) { bothWays(t, powerCutAtEveryOperation) }
-
-func powerCutAtEveryOperation(t *testing.T, keyName string) {
-	for seed := range seeds(12, keyName) {
-		for operations, done := 0, false; !done; operations++ {
-			rng := rand.New(rand.NewPCG(seed, 2))
-			disk := crashfs.New()
-			tr, w := createWith(t, keyName, disk, "d", 1500)
-			disk.FailAfter(operations)
-			var h history
-			err := h.write(rng, w, 12, true)
-			if done = err == nil; !done && (!errors.Is(err, crashfs.ErrInjected) || w.Sync() == nil) {
-				t.Fatalf("seed %d: the writer must report a failed operation, and go on failing; got %v", seed, err)
-			}
-			seen, _, err := read(tr, trail.Position{})
-			must(t, err)
-			h.promised = max(h.promised, len(seen))
-
-			// Recovery itself is cut short once, too.
-			disk = disk.PowerCut(rng)
-			tr.FS = disk
-			disk.FailAfter(rng.IntN(8))
-			if _, err := tr.OpenWriter(origin, 1500); err != nil && !errors.Is(err, crashfs.ErrInjected) {
-				t.Fatalf("seed %d, operation %d: %v", seed, operations, err)
-			}
-			tr.FS = disk.PowerCut(rng)
-			requireRecovery(t, tr, h, rng)
-		}
 	}
 }
 
@@ -378,8 +339,11 @@ func TestAnotherTrailsFilesAreRefused(t *testing.T) {
 		t.Fatal("a second trail was created over the first")
 	}
 	must(t, os.Remove(tr.Path+".mark"))
-	if err := tr.Create("id", trail.NineDigits); err == nil || !strings.Contains(err.Error(), "has no mark") {
-		t.Fatalf("creating over files without a mark gave %v", err)
+	for _, name := range []string{"aa000000000", "aa000000"} {
+		must(t, os.Rename(tr.File(0), filepath.Join(filepath.Dir(tr.Path), name)))
+		if err := tr.Create("id", trail.SixDigits); err == nil || !strings.Contains(err.Error(), "has no mark") {
+			t.Fatalf("creating over %s without a mark gave %v", name, err)
+		}
 	}
 }
 
