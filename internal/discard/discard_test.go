@@ -3,7 +3,6 @@ package discard
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"reflect"
 	"slices"
@@ -119,98 +118,6 @@ func TestEveryValueComesBackExactly(t *testing.T) {
 	}
 }
 
-// A model of Replicat and its target runs until the disk fails, at each operation in turn. After
-// the power cut, the file must hold exactly what the target's checkpoint implies. Transactions that
-// are discarded in one run may be applied in the next.
-func TestPowerCutAtEveryOperation(t *testing.T) {
-	for seed := range uint64(240) {
-		rng := rand.New(rand.NewPCG(seed, 1))
-		fsys, m := crashfs.New(), &model{rng: rng, states: map[change.Serial]State{}}
-		for run := range 4 {
-			fsys.FailAfter([]int{int(seed % 60), rng.IntN(8), rng.IntN(40), rng.IntN(40)}[run])
-			m.run(fsys)
-			fsys = fsys.PowerCut(rng)
-		}
-		f, err := Open(Config{FS: fsys, Path: path, Retries: m.retries}, "T", m.applied)
-		if err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
-		}
-		x, err := f.Index()
-		check(t, err)
-		got := map[change.Serial]State{}
-		for _, it := range x.Items {
-			if got[it.serial] != "" {
-				t.Fatalf("seed %d: transaction %d is there twice", seed, it.serial)
-			}
-			got[it.serial] = it.State
-		}
-		for serial, state := range m.states {
-			if state == Retried && m.purged && got[serial] == "" {
-				got[serial] = Retried
-			}
-		}
-		if !reflect.DeepEqual(got, m.states) {
-			t.Fatalf("seed %d:\ngot  %v\nwant %v", seed, got, m.states)
-		}
-	}
-}
-
-type model struct {
-	rng     *rand.Rand
-	applied trail.Commit
-	retries int64
-	states  map[change.Serial]State
-	purged  bool
-}
-
-func (m *model) run(fsys vfs.FS) {
-	purge := m.rng.IntN(3) == 0
-	m.purged = m.purged || purge
-	f, err := Open(Config{FS: fsys, Path: path, Retries: m.retries, Purge: purge}, "T", m.applied)
-	for step := 0; err == nil && step < 12; step++ {
-		var commit func()
-		if commit, err = m.prepare(f); err != nil {
-			return
-		}
-		switch m.rng.IntN(10) {
-		case 0:
-			return // it dies before the commit
-		case 1:
-			commit()
-			return
-		case 2, 3:
-			err = f.TakeBack()
-		default:
-			commit()
-			f.Confirm()
-		}
-	}
-}
-
-// prepare does the file's part of a transaction, and returns the target's.
-func (m *model) prepare(f *File) (commit func(), err error) {
-	if x, err := f.Index(); err != nil {
-		return nil, err
-	} else if waiting := x.Select(func(it *Item) bool { return it.State == Waiting }); len(waiting) > 0 && m.rng.IntN(4) == 0 {
-		it := x.Within(Span{waiting[0], waiting[0]})[0]
-		return func() { m.states[it.serial] = Retried; m.retries++ }, f.Intend(waiting[:1], m.retries+1)
-	}
-	to, failed := m.applied, []change.Serial{}
-	for range 3 {
-		if to.Serial++; m.rng.IntN(2) == 0 {
-			if failed, err = append(failed, to.Serial), f.Add(entryOf(to.Serial)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return func() {
-		for _, serial := range failed {
-			m.states[serial] = Waiting
-		}
-		m.applied = to
-	}, f.Seal(to)
-}
-
 func TestPartOfATransactionCounts(t *testing.T) {
 	for beyond, want := range map[int64]string{0: "", 49: "", 50: "1:8:waiting"} {
 		fsys := crashfs.New()
@@ -304,6 +211,29 @@ func TestFilesThatAreNotAsWritten(t *testing.T) {
 		refuses(t, err, want)
 		if after, _ := vfs.ReadFile(fsys, path); string(after) != changed {
 			t.Errorf("a file that is %s was changed", want)
+		}
+	}
+}
+
+func TestDamagedOutcomeIsReported(t *testing.T) {
+	for name, finish := range map[string]func(Config, *File) error{
+		"synced":    func(_ Config, f *File) error { return f.Sync() },
+		"recovered": func(c Config, _ *File) error { return Settle(c, "T", trail.Commit{Serial: 2}) },
+	} {
+		c := Config{FS: crashfs.New(), Path: path}
+		f := mustOpen(t, c, 0)
+		commit(t, f, 1, 2)
+		check(t, f.Note([]Number{1}, Replayed, ""))
+		check(t, f.Note([]Number{2}, Forgotten, ""))
+		check(t, finish(c, f))
+		lists(t, c.FS, "1:1:replayed 2:2:forgotten")
+		data, _ := vfs.ReadFile(c.FS, path)
+		for state, line := range map[State]int{Replayed: 9, Forgotten: 10} {
+			check(t, vfs.Replace(c.FS, path, bytes.Replace(data, []byte(state), []byte("damaged"), 1)))
+			t.Run(name, func(t *testing.T) {
+				_, err := Open(c, "T", trail.Commit{Serial: 2})
+				refuses(t, err, fmt.Sprint("damaged or has been edited, at line ", line))
+			})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package discard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,6 +27,7 @@ type File struct {
 	tables map[change.TableName]*change.Table
 
 	written, kept  int64 // kept is where TakeBack returns to
+	noted          int64 // where the last outcome ends
 	last, lastKept Number
 	promised       bool // a seal or a retry may be on the disk, and awaits its commit
 	broken         error
@@ -34,7 +36,7 @@ type File struct {
 // Add notes an entry of the target's open transaction.
 func (f *File) Add(e *Entry) error {
 	if f.promised {
-		return errors.New("a discard was added between a seal and its commit")
+		return cmp.Or(f.broken, errors.New("a discard was added between a seal and its commit"))
 	}
 	if err := f.create(); err != nil {
 		return err
@@ -70,7 +72,7 @@ func (f *File) Intend(entries []Number, count int64) error {
 
 func (f *File) promise(l *line) error {
 	if f.promised {
-		return errors.New("the discard file was sealed twice for one commit")
+		return cmp.Or(f.broken, errors.New("the discard file was sealed twice for one commit"))
 	}
 	f.promised = true
 	if err := f.append(l); err != nil {
@@ -107,7 +109,7 @@ func (f *File) Note(entries []Number, state State, note string) error {
 		return f.broken
 	}
 	if f.append(&line{Outcome: &outcome{Spans(entries), state, note, now()}}) == nil && f.flush() == nil {
-		f.kept = f.written
+		f.kept, f.noted = f.written, f.written
 	}
 	return f.broken
 }
@@ -188,7 +190,14 @@ func (f *File) Sync() error {
 	if err := f.flush(); err != nil || f.file == nil {
 		return err
 	}
-	return f.fail(f.file.Sync())
+	if f.fail(f.file.Sync()) != nil || f.written != f.noted {
+		return f.broken
+	}
+	// The file ends with outcomes. Without this line, damage to them would pass for a torn tail.
+	if f.append(&line{Confirmed: true}) == nil && f.flush() == nil {
+		f.kept = f.written
+	}
+	return f.broken
 }
 
 // fail keeps the first error, and returns it.

@@ -24,7 +24,9 @@ type Index struct {
 	// Up to kept, the file is final, and holds that many items.
 	kept      int64
 	keptItems int
-	// What follows may be whole up to a seal or a retry, which ends at promised.
+	// Up to synced it is known to be durable, and the last outcome ends at noted.
+	synced, noted int64
+	// What follows kept may be whole up to a seal or a retry, which ends at promised.
 	seal     *seal
 	retry    *retry
 	promised int64
@@ -90,7 +92,7 @@ func (x *Index) scan(committed func(*line) bool) error {
 		if firstBad == 0 && (!intact || !x.take(&l, end, len(text), tables)) {
 			firstBad = number
 		}
-		// A power cut can tear only what no commit has relied on.
+		// A power cut can tear only what nothing has relied on.
 		if firstBad != 0 && intact && (l.Confirmed || committed != nil && committed(&l)) {
 			return &damageError{x.path, firstBad}
 		}
@@ -109,7 +111,7 @@ func (x *Index) readHeader(in *bufio.Reader) error {
 	case l.Header.Format > FormatVersion:
 		return fmt.Errorf("discard file %s has format %d, and this Strait reads up to %d. Upgrade Strait", x.path, l.Header.Format, FormatVersion)
 	}
-	x.header, x.kept = *l.Header, int64(len(text))
+	x.header, x.kept, x.synced = *l.Header, int64(len(text)), int64(len(text))
 	return nil
 }
 
@@ -119,6 +121,7 @@ func (x *Index) take(l *line, end int64, length int, tables map[change.TableName
 	switch {
 	case x.promised != 0:
 		if l.Confirmed {
+			x.synced = x.promised
 			x.confirm(end)
 		}
 		return l.Confirmed
@@ -135,7 +138,9 @@ func (x *Index) take(l *line, end int64, length int, tables map[change.TableName
 		x.retry, x.promised = l.Retry, end
 	case l.Outcome != nil && open == 0:
 		x.settle(l.Outcome, nil)
-		x.kept = end
+		x.kept, x.noted = end, end
+	case l.Confirmed && open == 0 && x.kept == x.noted:
+		x.kept, x.synced = end, x.noted
 	default:
 		return false
 	}

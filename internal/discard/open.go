@@ -86,7 +86,7 @@ func open(c Config, id trail.ID, applied trail.Commit) (*File, *Index, error) {
 	return f, x, nil
 }
 
-// recover cuts off the tail, or all of it but a promise that was kept.
+// recover cuts off the tail, or all of it but a promise that was kept, and makes the rest durable.
 func (f *File) recover(x *Index, kept bool) error {
 	if f.written = x.kept; kept {
 		f.written, f.promised = x.promised, true
@@ -96,9 +96,10 @@ func (f *File) recover(x *Index, kept bool) error {
 			"They are taken out, and return if their records fail again.", x.seal.Entries, x.path)
 	}
 	x.Items = x.Items[:x.keptItems]
-	f.kept, f.last, f.lastKept = f.written, x.last(), x.last()
-	if f.written == x.size && !kept {
-		return nil
+	f.kept, f.noted, f.last, f.lastKept = f.written, x.noted, x.last(), x.last()
+	// The last run may have been killed, or its sync may have failed.
+	if err := f.fail(cmp.Or(vfs.Rewrite(f.file, x.synced, f.written), vfs.SyncName(f.config.FS, f.config.Path))); err != nil {
+		return err
 	}
 	// The cut comes first, so that no piece of the old tail can mix with what follows.
 	if f.fail(f.file.Truncate(f.written)) == nil && f.Sync() == nil {
@@ -148,7 +149,7 @@ func (c Config) finishPurge() error {
 	default:
 		err = c.FS.Rename(c.successor(), c.Path)
 	}
-	return errors.Join(err, c.FS.SyncDir(filepath.Dir(c.Path)))
+	return errors.Join(err, vfs.SyncName(c.FS, c.Path))
 }
 
 // purge leaves a file alone if all of it is pending, so that restarts do not push out the older ones.
@@ -166,7 +167,7 @@ func (f *File) purge(x *Index) (err error) {
 	}
 	var aged string
 	if err = next.carryOver(x); err == nil {
-		err = c.FS.SyncDir(filepath.Dir(c.Path))
+		err = vfs.SyncName(c.FS, c.Path)
 	}
 	if err == nil {
 		aged, err = event.AgeOn(c.FS, c.Path)
