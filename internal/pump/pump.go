@@ -106,6 +106,9 @@ func New(config Config) (p *Pump, err error) {
 	if p.file, err = p.Checkpoint.Load(); err != nil {
 		return nil, err
 	}
+	if err := p.Checkpoint.Sync(); err != nil { // its edition is about to be offered
+		return nil, err
+	}
 	if p.Depot == nil {
 		p.Monitor.Update(func(s *control.Status) { s.TrailLimit = p.TrailLimit })
 	}

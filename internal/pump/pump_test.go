@@ -209,6 +209,23 @@ func TestRestoredRemoteTrailIsFilledUpAgain(t *testing.T) {
 	r.expectCopy(trail.Commit{}, nil)
 }
 
+func TestCheckpointMayBeBehindWhatWasPurged(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 0))
+	r := newRig(t)
+	r.deliver()
+	older, err := r.Checkpoint.Load()
+	must(t, err)
+	r.writeRandomly(rng, 30)
+	r.deliver()
+	delivered := r.writer.Durable().Commit
+	_, err = r.Source.Purge(delivered.End.Seqno)
+	must(t, err)
+	must(t, r.Checkpoint.Save(older))
+	r.writeRandomly(rng, 5)
+	r.deliver()
+	r.expectCopy(delivered, nil)
+}
+
 func TestAnotherHistoryIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.commit(row(sentTable, "a"))

@@ -82,7 +82,11 @@ func (r *receiver) prepare() error {
 	}
 	id, held := mark.Trail, mark.Copy
 	if lost != nil {
-		id, held = r.lastHeader()
+		last, err := r.lastHeader()
+		if err != nil {
+			return err
+		}
+		id, held = last.Trail, last.Copy
 	}
 	switch o := r.offer; {
 	case id != "" && held.Sender != r.sender:
@@ -103,15 +107,17 @@ func (r *receiver) prepare() error {
 }
 
 // lastHeader says whose the files of a trail without a mark are, if any can be read.
-func (r *receiver) lastHeader() (trail.ID, trail.Copy) {
-	files, _ := r.trail.Files() // BeginCopy meets the error
+func (r *receiver) lastHeader() (trail.Header, error) {
+	files, err := r.trail.Files()
 	for _, n := range slices.Backward(files) {
-		if f, err := trail.OpenFile(r.trail.FS, r.trail.File(n)); err == nil {
-			f.Close()
-			return f.Header.Trail, f.Header.Copy
+		f, err := trail.OpenFile(r.trail.FS, r.trail.File(n))
+		if err == nil {
+			return f.Header, f.Close()
+		} else if !trail.IsLost(err) {
+			return trail.Header{}, err
 		}
 	}
-	return "", trail.Copy{}
+	return trail.Header{}, err
 }
 
 func (r *receiver) progress(frames int64) progress {

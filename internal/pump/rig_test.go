@@ -1,6 +1,7 @@
 package pump
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ type memorySite struct {
 	disk    *crashfs.FS
 	readers []control.Hop
 	keys    trail.Keyring
+	digits  int // 0 for nine
 }
 
 func (s *memorySite) copy() trail.Trail {
@@ -50,7 +52,7 @@ func (s *memorySite) Trail(path string) (trail.Trail, error) {
 }
 
 func (*memorySite) Lock(trail.Trail) (func(), error) { return func() {}, nil }
-func (*memorySite) Digits() (int, error)             { return trail.NineDigits, nil }
+func (s *memorySite) Digits() (int, error)           { return cmp.Or(s.digits, trail.NineDigits), nil }
 
 func (*memorySite) Obstacle(context.Context, trail.Trail) string { return "Nothing purges it" }
 
@@ -70,11 +72,12 @@ type rig struct {
 	carried atomic.Int64
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{TB: t, site: &memorySite{disk: crashfs.New()}}
+func newRig(t testing.TB) *rig { return newRigOn(t, crashfs.New(), crashfs.New()) }
+
+func newRigOn(t testing.TB, near, far *crashfs.FS) *rig {
+	r := &rig{TB: t, site: &memorySite{disk: far}}
 	r.collector = &Collector{Site: r.site}
 	r.budget.Store(-1)
-	near := crashfs.New()
 	r.Config = Config{
 		Group: "P", Source: trail.Trail{FS: near, Path: "near/aa"}, Checkpoint: home.Document[Checkpoint]{FS: near, Path: "near/P.cpe"},
 		Monitor: control.NewMonitor(control.Status{}),
@@ -146,9 +149,15 @@ func (r *rig) writeRandomly(rng *rand.Rand, transactions int) {
 func (r *rig) session() (*Pump, error) {
 	r.commit(&change.Record{Op: change.OpMarker, Time: 1})
 	must(r.TB, r.writer.Sync())
-	last := r.writer.Durable().Commit.Serial
 	p, err := New(r.Config)
 	must(r.TB, err)
+	err = r.connect(p, r.writer.Durable().Commit.Serial)
+	must(r.TB, p.save())
+	return p, err
+}
+
+// connect runs one connection until it has delivered a transaction.
+func (r *rig) connect(p *Pump, last change.Serial) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	go func() {
@@ -157,11 +166,10 @@ func (r *rig) session() (*Pump, error) {
 		}
 		cancel()
 	}()
-	err = p.session(ctx)
-	if must(r.TB, p.save()); p.checkpoint().At.Serial == last {
-		err = nil
+	if err := p.session(ctx); p.checkpoint().At.Serial != last {
+		return err
 	}
-	return p, err
+	return nil
 }
 
 func (r *rig) deliver() {
@@ -171,12 +179,21 @@ func (r *rig) deliver() {
 }
 
 // contents returns the committed rows after a checkpoint, as a Replicat would read them, and the last commit.
-func contents(t testing.TB, in trail.Trail, from trail.Commit, leaveOut *change.Table) (rows []string, last trail.Commit) {
+func contents(t testing.TB, in trail.Trail, from trail.Commit, leaveOut *change.Table) ([]string, trail.Commit) {
 	t.Helper()
-	last, err := in.Resume(from)
+	rows, last, err := readRows(in, from, leaveOut)
 	must(t, err)
+	return rows, last
+}
+
+func readRows(in trail.Trail, from trail.Commit, leaveOut *change.Table) (rows []string, last trail.Commit, err error) {
+	if last, err = in.Resume(from); err != nil {
+		return nil, last, err
+	}
 	f, err := in.Follow(last)
-	must(t, err)
+	if err != nil {
+		return nil, last, err
+	}
 	defer f.Close()
 	var open []string
 	var e trail.Entry
@@ -194,10 +211,10 @@ func contents(t testing.TB, in trail.Trail, from trail.Commit, leaveOut *change.
 			open, last = nil, trail.Commit{Serial: e.Serial, CSN: e.CSN, End: e.End()}
 		}
 	}
-	if !errors.Is(err, trail.ErrCaughtUp) {
-		t.Fatal(err)
+	if errors.Is(err, trail.ErrCaughtUp) {
+		err = nil
 	}
-	return rows, last
+	return rows, last, err
 }
 
 func (r *rig) expectCopy(from trail.Commit, leaveOut *change.Table) {

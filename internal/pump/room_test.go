@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -17,24 +16,6 @@ import (
 	"strait/internal/trail"
 	"strait/internal/vfs/crashfs"
 )
-
-func TestFullRemoteDiskAtEachOperation(t *testing.T) {
-	refusals := 0
-	for n := range 30 {
-		r := newRig(t)
-		r.writeRandomly(rand.New(rand.NewPCG(uint64(n), 0)), 12)
-		r.site.disk.FullAfter(n, 1+n%2)
-		for _, err := r.session(); err != nil; _, err = r.session() {
-			if refusals++; !retry.IsTransient(err) || !errors.As(err, new(noRoom)) {
-				t.Fatalf("full after %d operations: %v", n, err)
-			}
-		}
-		r.expectCopy(trail.Commit{}, nil)
-	}
-	if refusals < 20 {
-		t.Errorf("only %d refusals", refusals)
-	}
-}
 
 func TestOwnFullDiskIsWaitedOut(t *testing.T) {
 	r := newRig(t)

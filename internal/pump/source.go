@@ -133,10 +133,11 @@ func locate(t trail.Trail, near trail.Commit, trusted bool, remote progress) (fo
 
 // findCommit returns a transaction's commit. If the trail lacks that, the result has no CSN.
 func findCommit(t trail.Trail, near trail.Commit, serial change.Serial) (found trail.Commit, err error) {
-	from := near.End
-	if serial <= near.Serial {
-		from = trail.Position{}
-		from.Seqno, err = t.FileAfter(max(serial, 1) - 1)
+	var from trail.Position
+	from.Seqno, err = t.FileAfter(max(serial, 1) - 1)
+	// A file before that may have been purged, on the word of a checkpoint that a power cut then took back.
+	if serial > near.Serial && near.End.Seqno >= from.Seqno {
+		from = near.End
 	}
 	if err == nil {
 		err = t.Scan(from, nil, func(next trail.Transaction) bool {
