@@ -1,7 +1,3 @@
-// Package pump carries a trail to another home, exactly once. A Pump reads the trail and
-// sends its records; a Collector writes the copy, and says how much of it is durable.
-// They talk over any connection, as docs/internals/pump-protocol.md describes. A Pump may also
-// write to a Depot, which needs no Collector.
 package pump
 
 import (
