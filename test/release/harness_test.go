@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,7 +18,10 @@ import (
 
 var must = suite.Must
 
-func TestMain(m *testing.M) { suite.Main(m) }
+func TestMain(m *testing.M) {
+	_ = os.Setenv("TZ", "UTC") // stored output has local times; the name is valid
+	suite.Main(m)
+}
 
 // The databases' login is the same for every fixture, so that a stored password can be used.
 const user, password = "fixture", "open-sesame"
