@@ -134,7 +134,7 @@ func TestStatusFollowsTheProcess(t *testing.T) {
 	p.wait()
 	p.source.Exec(`INSERT INTO t VALUES (2), (3); DELETE FROM t WHERE id = 1`)
 	p.wait()
-	requireState("RUNNING", "2 inserts, 0 updates, 1 deletes, 0 truncates in 1 transactions; 1 rows loaded")
+	requireState("RUNNING", "2 inserts, 0 updates, 1 delete, 0 truncates in 1 transaction; 1 row loaded")
 	second, teardown := p.start(p.syncArgs()...), p.start("teardown", "--yes")
 	p.requireFailure(finish(t, second), "already running")
 	p.requireFailure(finish(t, teardown), `Stop "strait sync" first`)

@@ -14,6 +14,7 @@ import (
 	"strait/internal/cutover"
 	"strait/internal/event"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/pipeline"
 	"strait/internal/verify"
 )
@@ -166,7 +167,7 @@ func (c *cutoverCall) cutOver(ctx context.Context, p *pipeline.Pipeline, report 
 		return err
 	}
 	fmt.Fprintf(c.out, "\nThe target is ready, after %s. It has all of the source's changes, and no sequence is behind. Point the application at it.\n",
-		formatLag(time.Since(began)))
+		human.Duration(time.Since(began)))
 	if !c.reverse {
 		fmt.Fprintln(c.out, `Replication has stopped. Keep writers off the old source, and run "strait teardown" soon: it may keep its log until then.`)
 	}

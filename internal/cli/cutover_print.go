@@ -6,6 +6,7 @@ import (
 
 	"strait/internal/cutover"
 	"strait/internal/event"
+	"strait/internal/human"
 )
 
 // remedyFor says what to do about a lack.
@@ -51,7 +52,7 @@ func printLacks(out io.Writer, lacks []cutover.Lack) {
 			}
 		}
 		if n > mostListed {
-			line += fmt.Sprintf(" and %s more, which --json lists", commas(int64(n-mostListed)))
+			line += fmt.Sprintf(" and %s more, which --json lists", human.Number(n-mostListed))
 		}
 		fmt.Fprintln(out, event.OneLine(line))
 		if remedy := remedyFor(first); remedy != "" {

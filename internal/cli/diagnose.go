@@ -17,6 +17,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/params"
 	"strait/internal/retry"
 )
@@ -118,7 +119,7 @@ func printDiagnoses(kind control.Kind, found []diagnose.Diagnosis) {
 		fmt.Printf("%s %s  %s", kind, d.Group, d.State)
 		if d.State == control.Running {
 			fmt.Printf("  %s changes a second, lag %s, backlog %s",
-				commas(int64(d.ChangesPerSecond)), formatLag(time.Duration(d.LagSeconds*float64(time.Second))), commas(d.Backlog))
+				human.Number(int64(d.ChangesPerSecond)), human.Duration(time.Duration(d.LagSeconds*float64(time.Second))), human.Number(d.Backlog))
 		}
 		fmt.Println()
 		if list(d.Findings); len(d.Earlier) > 0 {

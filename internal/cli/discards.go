@@ -19,6 +19,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/replicat"
 )
 
@@ -76,7 +77,7 @@ func (c *discardsCall) run(ctx context.Context, h home.Home, args []string) erro
 		err = printDiscards(shown, c.retry || c.forget)
 	}
 	if err == nil && c.retry && left > 0 {
-		err = fmt.Errorf("%s of the entries could not be applied, for the reasons above", commas(int64(left)))
+		err = fmt.Errorf("%s of the entries could not be applied, for the reasons above", human.Number(left))
 	}
 	return err
 }
@@ -156,7 +157,7 @@ func (c *discardsCall) handle(ctx context.Context, g group.Group) (s shownDiscar
 func (c *discardsCall) send(ctx context.Context, setup group.Setup, order replicat.DiscardOrder, before shownDiscards) (after shownDiscards, err error) {
 	defer before.index.Close()
 	if c.forget && c.spans == nil && !c.yes {
-		fmt.Fprintf(os.Stderr, "This marks all %s pending entries of %s as dealt with. They cannot be retried afterwards.\n", commas(int64(before.pending())), setup.Group)
+		fmt.Fprintf(os.Stderr, "This marks all %s pending entries of %s as dealt with. They cannot be retried afterwards.\n", human.Number(before.pending()), setup.Group)
 		if err := confirm(ctx, false); err != nil {
 			return after, err
 		}

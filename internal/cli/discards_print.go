@@ -12,6 +12,7 @@ import (
 	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/group"
+	"strait/internal/human"
 )
 
 // shownDiscards are some entries of one group.
@@ -108,7 +109,7 @@ func (s *shownDiscards) summary() string {
 	var parts []string
 	for _, state := range []discard.State{discard.Waiting, discard.Overtaken, discard.Undone, discard.Unconfirmed, discard.Retried, discard.Forgotten, discard.Replayed} {
 		if n := len(s.index.Select(func(it *discard.Item) bool { return it.State == state })); n > 0 {
-			parts = append(parts, commas(int64(n))+" "+string(state))
+			parts = append(parts, human.Number(n)+" "+string(state))
 		}
 	}
 	return fmt.Sprintf("%s has in %s: %s.", s.group, s.path, strings.Join(parts, ", "))

@@ -12,6 +12,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/pipeline"
 	"strait/internal/retry"
 )
@@ -72,11 +73,11 @@ func describeProgress(capture, delivery control.Status, rate int64) string {
 		return "Waiting for room: " + capture.AwaitingSpace
 	case load != nil:
 		return fmt.Sprintf("Loading %s  %s rows, %s/s, %d of %d tables read",
-			bar(loaded, max(load.RowsEstimated, capture.Counts.Loaded)), commas(loaded), commas(rate), load.TablesDone, load.Tables)
+			bar(loaded, max(load.RowsEstimated, capture.Counts.Loaded)), human.Number(loaded), human.Number(rate), load.TablesDone, load.Tables)
 	case loaded < capture.Counts.Loaded:
-		return fmt.Sprintf("Loading %s  %s rows, %s/s", bar(loaded, capture.Counts.Loaded), commas(loaded), commas(rate))
+		return fmt.Sprintf("Loading %s  %s rows, %s/s", bar(loaded, capture.Counts.Loaded), human.Number(loaded), human.Number(rate))
 	}
-	return fmt.Sprintf("Streaming: %s changes applied, %s/s, lag %s", commas(delivery.Counts.Changes()), commas(rate), formatLag(delivery.Lag(time.Now())))
+	return fmt.Sprintf("Streaming: %s applied, %s/s, lag %s", human.Count(delivery.Counts.Changes(), "change"), human.Number(rate), human.Duration(delivery.Lag(time.Now())))
 }
 
 func bar(done, total int64) string {
@@ -120,7 +121,7 @@ func (d *progress) close(summary bool) {
 	d.line = ""
 	text := ""
 	if s, err := d.pipeline.Replicat.Status(context.Background()); summary && err == nil {
-		text = fmt.Sprintf("Loaded %s rows and applied %s changes.\n", commas(s.Counts.Loaded), commas(s.Counts.Changes()))
+		text = fmt.Sprintf("Loaded %s and applied %s.\n", human.Count(s.Counts.Loaded, "row"), human.Count(s.Counts.Changes(), "change"))
 	}
 	d.print(text, "")
 }

@@ -11,6 +11,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/pipeline"
 )
 
@@ -86,13 +87,13 @@ func printDelivery(line func(label, format string, args ...any), d *control.Deli
 		end = fmt.Sprintf("%s, offset %d", d.TrailFile, *d.Offset)
 	}
 	if d.TrailFile != "" {
-		line("Sent to", "%s, transaction %s; heard %s ago", end, commas(int64(d.Serial)), formatLag(max(0, time.Since(d.Heard))))
+		line("Sent to", "%s, transaction %s; heard %s ago", end, human.Number(d.Serial), human.Duration(max(0, time.Since(d.Heard))))
 	}
 	if d.Trouble != "" {
 		line("Link", "%s", d.Trouble)
 	}
 	for _, hop := range d.Readers {
-		line("Read by", "%s %s %s, %s, at transaction %s", hop.Kind, hop.Name, there, hop.State, commas(int64(hop.Serial)))
+		line("Read by", "%s %s %s, %s, at transaction %s", hop.Kind, hop.Name, there, hop.State, human.Number(hop.Serial))
 		if hop.Delivery != nil {
 			printDelivery(line, hop.Delivery)
 		}
@@ -113,18 +114,19 @@ func printStatuses(statuses []control.Status) {
 		}
 		line("Position", "%s, RBA %d", s.TrailFile, s.Position.RBA)
 		if s.Serial > 0 {
-			line("CSN", "%s, transaction %s of the trail", s.CSN, commas(int64(s.Serial)))
-			line("Lag", "%s", formatLag(s.Lag(time.Now())))
+			line("CSN", "%s, transaction %s of the trail", s.CSN, human.Number(s.Serial))
+			line("Lag", "%s", human.Duration(s.Lag(time.Now())))
 		}
 		c := s.Counts
-		line("Counts", "%s inserts, %s updates, %s deletes, %s truncates in %s transactions; %s rows loaded",
-			commas(c.Inserts), commas(c.Updates), commas(c.Deletes), commas(c.Truncates), commas(c.Transactions), commas(c.Loaded))
+		line("Counts", "%s, %s, %s, %s in %s; %s loaded",
+			human.Count(c.Inserts, "insert"), human.Count(c.Updates, "update"), human.Count(c.Deletes, "delete"), human.Count(c.Truncates, "truncate"),
+			human.Count(c.Transactions, "transaction"), human.Count(c.Loaded, "row"))
 		printRemedies(s, line)
 		if s.Load != nil {
-			line("Load", "%d of %d tables, %s of about %s rows", s.Load.TablesDone, s.Load.Tables, commas(s.Load.Rows), commas(s.Load.RowsEstimated))
+			line("Load", "%d of %d tables, %s of about %s rows", s.Load.TablesDone, s.Load.Tables, human.Number(s.Load.Rows), human.Number(s.Load.RowsEstimated))
 		}
 		if s.RetainedLog != nil {
-			line("Source log", "%s still needed", formatBytes(*s.RetainedLog))
+			line("Source log", "%s still needed", human.Size(*s.RetainedLog))
 		} else if s.RetainedLogError != "" {
 			line("Source log", "unknown: %s", s.RetainedLogError)
 		}
@@ -132,7 +134,7 @@ func printStatuses(statuses []control.Status) {
 			printDelivery(line, s.Delivery)
 		}
 		if s.TrailLimit > 0 {
-			line("Limit", "%s for the trail that it writes", formatBytes(s.TrailLimit))
+			line("Limit", "%s for the trail that it writes", human.Size(s.TrailLimit))
 		}
 		if s.AwaitingSpace != "" && !s.Pump { // a Pump's is its link's trouble
 			line("Waiting", "%s", s.AwaitingSpace)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/verify"
 )
 
@@ -34,11 +35,11 @@ func printVerification(r verify.Report) {
 	var verdicts []string
 	for _, o := range []verify.Outcome{verify.Equal, verify.Repaired, verify.Different, verify.Unverified, verify.Omitted} {
 		if outcomes[o] > 0 {
-			verdicts = append(verdicts, commas(outcomes[o])+" "+string(o))
+			verdicts = append(verdicts, human.Number(outcomes[o])+" "+string(o))
 		}
 	}
-	fmt.Printf("Verified %s with %s in %s: %s.\n", counted(int64(len(r.Tables)), "table"), counted(rows, "row"),
-		formatLag(time.Duration(r.Seconds*float64(time.Second))), strings.Join(verdicts, ", "))
+	fmt.Printf("Verified %s with %s in %s: %s.\n", human.Count(len(r.Tables), "table"), human.Count(rows, "row"),
+		human.Duration(time.Duration(r.Seconds*float64(time.Second))), strings.Join(verdicts, ", "))
 	if r.Equal() && partly {
 		fmt.Println("Source and target are equal, apart from what is named above as not compared.")
 	} else if r.Equal() {
@@ -51,18 +52,11 @@ func describeOwed(tables []string, replicat string) string {
 		"If it cannot compare them, remove the reason that it gives; or delete dirchk/%[2]s.owed to go on without those changes, and load the tables again.", strings.Join(tables, ", "), replicat)
 }
 
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return commas(n) + " " + noun
-}
-
 func describeVerified(t verify.Table) (lines []string) {
 	var wrong []string
 	for i, n := range []int64{t.Missing, t.Extra, t.Differing, t.Unfit} {
 		if n > 0 {
-			wrong = append(wrong, commas(n)+" "+string([]verify.Kind{verify.Missing, verify.Extra, verify.Differing, verify.Unfit}[i]))
+			wrong = append(wrong, human.Number(n)+" "+string([]verify.Kind{verify.Missing, verify.Extra, verify.Differing, verify.Unfit}[i]))
 		}
 	}
 	switch {
@@ -71,7 +65,7 @@ func describeVerified(t verify.Table) (lines []string) {
 	case t.Outcome == verify.Repaired:
 		lines = append(lines, fmt.Sprintf("%s: repaired: %s", t.Name, strings.Join(wrong, ", ")))
 	case t.Outcome == verify.Different:
-		lines = append(lines, fmt.Sprintf("%s: %s, of %s at CSN %s", t.Name, strings.Join(wrong, ", "), counted(t.Rows, "row"), t.CSN))
+		lines = append(lines, fmt.Sprintf("%s: %s, of %s at CSN %s", t.Name, strings.Join(wrong, ", "), human.Count(t.Rows, "row"), t.CSN))
 	case len(t.NotCompared) > 0:
 		lines = append(lines, t.Name+": equal as far as compared")
 	}
@@ -80,7 +74,7 @@ func describeVerified(t verify.Table) (lines []string) {
 		line := fmt.Sprintf("  %-9s %s", d.Kind, d.Key)
 		switch unshown -= max(d.Copies, 1); {
 		case d.Copies > 0:
-			line += fmt.Sprintf(", %s copies", commas(d.Copies))
+			line += fmt.Sprintf(", %s copies", human.Number(d.Copies))
 		case d.Columns != nil:
 			line += " in " + strings.Join(d.Columns, ", ")
 		case d.Reason != "":
@@ -89,7 +83,7 @@ func describeVerified(t verify.Table) (lines []string) {
 		lines = append(lines, line)
 	}
 	if unshown > 0 {
-		lines = append(lines, fmt.Sprintf("  and %s more", commas(unshown)))
+		lines = append(lines, fmt.Sprintf("  and %s more", human.Number(unshown)))
 	}
 	if t.Outcome == verify.Different && t.Reason != "" {
 		lines = append(lines, "  "+t.Reason)
@@ -129,5 +123,5 @@ func describeVerifying(p verify.Progress) string {
 	if p.Repairing {
 		doing = "Repairing"
 	}
-	return fmt.Sprintf("%s %s  %s rows, %d of %d tables", doing, bar(p.Rows, p.RowsEstimated), commas(p.Rows), p.TablesDone, p.Tables)
+	return fmt.Sprintf("%s %s  %s rows, %d of %d tables", doing, bar(p.Rows, p.RowsEstimated), human.Number(p.Rows), p.TablesDone, p.Tables)
 }

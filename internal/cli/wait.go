@@ -17,6 +17,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/params"
 	"strait/internal/retry"
 	"strait/internal/trail"
@@ -115,7 +116,7 @@ func whyBehind(ctx context.Context, h home.Home) string {
 		case s.Load != nil:
 			reasons = append(reasons, "the load is still under way")
 		default:
-			reasons = append(reasons, fmt.Sprintf("%s lags by %s", g, formatLag(s.Lag(time.Now()))))
+			reasons = append(reasons, fmt.Sprintf("%s lags by %s", g, human.Duration(s.Lag(time.Now()))))
 		}
 		if s.Delivery != nil {
 			reasons = append(reasons, behindBeyond(s)...)

@@ -9,9 +9,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
+
+	"strait/internal/human"
 )
 
 const (
@@ -72,7 +73,7 @@ func (d *demo) play(ctx context.Context, executable string) (err error) {
 		return err
 	}
 	defer closing(d.teller)
-	d.detail("The source has %s accounts, with money moving between them. The target is empty.", grouped(accountCount))
+	d.detail("The source has %s accounts, with money moving between them. The target is empty.", human.Number(accountCount))
 	d.detail("Each transfer also adds a row to a table with no key, where a replay would show.")
 
 	for _, act := range []func(context.Context) error{d.replicate, d.crash, d.resume, d.compare} {
@@ -106,7 +107,7 @@ func (d *demo) crash(ctx context.Context) error {
 	if err := errors.Join(sourceErr, targetErr); err != nil {
 		return err
 	}
-	d.detail("The source has gone on to %s transfers. The target is stuck at %s.", grouped(onSource), grouped(onTarget))
+	d.detail("The source has gone on to %s transfers. The target is stuck at %s.", human.Number(onSource), human.Number(onTarget))
 	return nil
 }
 
@@ -138,9 +139,9 @@ func (d *demo) compare(ctx context.Context) error {
 	}
 	const row = "%-14s %14s %14s"
 	d.detail(row, "", "source", "target")
-	d.detail(row, "accounts", grouped(onSource.accounts), grouped(onTarget.accounts))
-	d.detail(row, "transfers", grouped(onSource.transfers), grouped(onTarget.transfers))
-	d.detail(row, "total balance", grouped(onSource.balance), grouped(onTarget.balance))
+	d.detail(row, "accounts", human.Number(onSource.accounts), human.Number(onTarget.accounts))
+	d.detail(row, "transfers", human.Number(onSource.transfers), human.Number(onTarget.transfers))
+	d.detail(row, "total balance", human.Number(onSource.balance), human.Number(onTarget.balance))
 	d.detail(row, "checksum", onSource.checksum[:12], onTarget.checksum[:12])
 	if onSource != onTarget {
 		return errors.New("the databases differ, which is a bug in Strait")
@@ -164,11 +165,3 @@ func (d *demo) awaitTransfers(ctx context.Context, b *bank) error {
 func (d *demo) step(text string) { fmt.Fprintf(d.out, "\n%s\n", text) }
 
 func (d *demo) detail(format string, args ...any) { fmt.Fprintf(d.out, "  "+format+"\n", args...) }
-
-// grouped writes 1234567 as 1,234,567.
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}

@@ -12,6 +12,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/group"
+	"strait/internal/human"
 	"strait/internal/manager"
 	"strait/internal/trail"
 )
@@ -134,14 +135,14 @@ func (p *printer) beyond(indent string, d *control.Delivery, now time.Time) {
 	if d.Heard.IsZero() {
 		return
 	}
-	p.line("%s%s, as heard %s ago:", indent, onHost("Readers", d.Host), clock(now.Sub(d.Heard)))
+	p.line("%s%s, as heard %s ago:", indent, onHost("Readers", d.Host), human.Clock(now.Sub(d.Heard)))
 	if d.Unknown != "" {
 		p.line("%s  Not all are known: %s", indent, d.Unknown)
 	} else if len(d.Readers) == 0 {
 		p.line("%s  None yet", indent)
 	}
 	for _, hop := range d.Readers {
-		p.line("%s  %s %s  %s, lag %s", indent, hop.Kind, hop.Name, hop.State, clock(time.Duration(hop.LagSeconds*float64(time.Second))))
+		p.line("%s  %s %s  %s, lag %s", indent, hop.Kind, hop.Name, hop.State, human.Clock(time.Duration(hop.LagSeconds*float64(time.Second))))
 		if hop.Offset != nil {
 			p.line("%s    Input   %s", indent, atOffset(hop.TrailFile, *hop.Offset))
 		} else {
@@ -164,7 +165,7 @@ func (p *printer) beyond(indent string, d *control.Delivery, now time.Time) {
 }
 
 func (p *printer) hop(v view, where, input, output string) {
-	state := fmt.Sprintf("%s, lag %s", v.State, clock(v.Lag(v.now)))
+	state := fmt.Sprintf("%s, lag %s", v.State, human.Clock(v.Lag(v.now)))
 	if v.task {
 		state = string(v.State) + ", task"
 	}

@@ -2,11 +2,11 @@ package ggsci
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"strait/internal/change"
 	"strait/internal/control"
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -17,12 +17,6 @@ const (
 	toTheMicro   = "2006-01-02 15:04:05.000000"
 	notAvailable = "Not Available"
 )
-
-// clock gives a duration as HH:MM:SS. The hours may pass 99.
-func clock(d time.Duration) string {
-	seconds := int64(max(d, 0) / time.Second)
-	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-}
 
 func stamp(t time.Time, layout, ifZero string) string {
 	if t.IsZero() {
@@ -51,7 +45,7 @@ func (p *printer) overview(manager control.State, groups []view) {
 		if v.task {
 			p.line(row, v.Kind, v.State, v.Name, "", "")
 		} else {
-			p.line(row, v.Kind, v.State, v.Name, clock(v.Lag(v.now)), clock(v.now.Sub(v.updated())))
+			p.line(row, v.Kind, v.State, v.Name, human.Clock(v.Lag(v.now)), human.Clock(v.now.Sub(v.updated())))
 		}
 	}
 }
@@ -66,7 +60,7 @@ func (p *printer) summary(v view) {
 	if v.task {
 		p.field("Checkpoint Lag", notAvailable)
 	} else {
-		p.field("Checkpoint Lag", "%s (updated %s ago)", clock(v.Lag(v.now)), clock(v.now.Sub(v.updated())))
+		p.field("Checkpoint Lag", "%s (updated %s ago)", human.Clock(v.Lag(v.now)), human.Clock(v.now.Sub(v.updated())))
 	}
 	if v.PID != 0 {
 		p.field("Process ID", "%d", v.PID)

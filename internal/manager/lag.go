@@ -2,11 +2,11 @@ package manager
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/params"
 )
 
@@ -40,13 +40,8 @@ func (c *lagChecks) check(log event.Log, s control.Status, now time.Time) {
 	age := now.Sub(cmp.Or(s.Checkpointed, s.Started))
 	switch {
 	case passes(c.critical):
-		log.Warn(event.LagWarning, text, s.Kind, s.Name, clock(lag), clock(age))
+		log.Warn(event.LagWarning, text, s.Kind, s.Name, human.Clock(lag), human.Clock(age))
 	case passes(c.info):
-		log.Info(event.LagReport, text, s.Kind, s.Name, clock(lag), clock(age))
+		log.Info(event.LagReport, text, s.Kind, s.Name, human.Clock(lag), human.Clock(age))
 	}
-}
-
-func clock(d time.Duration) string {
-	seconds := int64(max(d, 0) / time.Second)
-	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }
