@@ -71,11 +71,6 @@ func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 	return statuses, nil
 }
 
-// retriesOwnWork reports whether a group waits out an error other than its link's.
-func retriesOwnWork(s control.Status) bool {
-	return s.Retrying != "" && (s.Delivery == nil || s.Retrying != s.Delivery.Trouble)
-}
-
 // printDelivery shows where a group sends its trail, and the readers there and beyond.
 func printDelivery(line func(label, format string, args ...any), d *control.Delivery) {
 	there := "in the same home"
@@ -136,13 +131,13 @@ func printStatuses(statuses []control.Status) {
 		if s.TrailLimit > 0 {
 			line("Limit", "%s for the trail that it writes", human.Size(s.TrailLimit))
 		}
-		if s.AwaitingSpace != "" && !s.Pump { // a Pump's is its link's trouble
+		if s.AwaitsOwnSpace() {
 			line("Waiting", "%s", s.AwaitingSpace)
 		}
 		if s.Skipping != "" {
 			line("Skipping", "%s", s.Skipping)
 		}
-		if retriesOwnWork(s) {
+		if s.RetriesOwnWork() {
 			line("Retrying", "%s", s.Retrying)
 		}
 		if s.Error != "" {

@@ -109,9 +109,9 @@ func whyBehind(ctx context.Context, h home.Home) string {
 			reasons = append(reasons, err.Error())
 		case s.State != control.Running:
 			return fmt.Sprintf(`%s is not running (%s). Start it with "strait sync", or with START in GGSCI`, g, s.State)
-		case s.AwaitingSpace != "" && !s.Pump:
+		case s.AwaitsOwnSpace():
 			reasons = append(reasons, fmt.Sprintf("%s is waiting for room: %s", g, s.AwaitingSpace))
-		case retriesOwnWork(s):
+		case s.RetriesOwnWork():
 			reasons = append(reasons, fmt.Sprintf("%s is retrying: %s", g, s.Retrying))
 		case s.Load != nil:
 			reasons = append(reasons, "the load is still under way")

@@ -98,7 +98,7 @@ func (p *printer) trouble(s control.Status) {
 	if s.TrailLimit > 0 {
 		p.field("Trail Limit", "%d MB", s.TrailLimit>>20)
 	}
-	if s.AwaitingSpace != "" && !s.Pump { // a Pump shows it as Retrying
+	if s.AwaitsOwnSpace() {
 		p.field("Waiting for Room", "%s", s.AwaitingSpace)
 	}
 	for _, f := range [][2]string{{"Skipping", s.Skipping}, {"Retrying", s.Retrying}, {"Error", s.Error}, {"Row", s.Row}} {
