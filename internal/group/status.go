@@ -1,13 +1,14 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"strait/internal/control"
 	"strait/internal/home"
-	"strait/internal/trail"
 	"strait/internal/vfs"
 )
 
@@ -15,16 +16,19 @@ import (
 var errKilled = errors.New("the process ended without a word: it was killed, or the machine went down")
 
 // Status asks a running group for its status, or pieces it together from files.
-func (g Group) Status(ctx context.Context) (control.Status, error) {
+func (g Group) Status(ctx context.Context) (control.Status, error) { return g.status(ctx, g.standing) }
+
+// status calls checkpoint only if the group cannot say where it is.
+func (g Group) status(ctx context.Context, checkpoint func() (standing, error)) (control.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	status, err := g.Socket().Status(ctx)
 	if err != nil {
-		status, err = g.storedStatus(err)
+		status, err = g.storedStatus(err, checkpoint)
 	} else if status.TrailFile == "" { // it has yet to reach its database
-		err = g.addPosition(&status)
+		err = g.addPosition(&status, checkpoint)
 	}
-	if status.Error == errKilled.Error() {
+	if WasKilled(status) {
 		// It may have started between the question and the reading of its file.
 		if answer, silence := g.Socket().Status(ctx); silence == nil {
 			status, err = answer, nil
@@ -36,18 +40,19 @@ func (g Group) Status(ctx context.Context) (control.Status, error) {
 
 // Hop returns the group as those upstream see it.
 func (g Group) Hop(ctx context.Context) (control.Hop, error) {
-	status, err := g.Status(ctx)
+	checkpoint := sync.OnceValues(g.standing)
+	status, err := g.status(ctx, checkpoint)
 	hop := status.Hop()
 	if err != nil || g.Kind != control.Replicat {
 		return hop, err
 	}
-	c, err := g.ReplicatCheckpoint().Load()
-	hop.Target = control.TargetOf(c.Target)
+	stands, err := checkpoint()
+	hop.Target = control.TargetOf(stands.target)
 	return hop, err
 }
 
 // storedStatus stands in for a group that did not answer, for the given reason.
-func (g Group) storedStatus(silence error) (control.Status, error) {
+func (g Group) storedStatus(silence error, checkpoint func() (standing, error)) (control.Status, error) {
 	status, err := g.StatusFile().Load()
 	switch {
 	case home.Missing(err):
@@ -60,7 +65,7 @@ func (g Group) storedStatus(silence error) (control.Status, error) {
 	default:
 		status.Retrying = silent
 	}
-	err = g.addPosition(&status)
+	err = g.addPosition(&status, checkpoint)
 	return status, err
 }
 
@@ -77,13 +82,11 @@ func (g Group) ForgetStatusPosition() error {
 
 // addPosition brings a status up to the group's checkpoint, or to the end of an
 // Extract's trail, which is further on after a kill.
-func (g Group) addPosition(status *control.Status) error {
-	if _, c, _ := g.Sending(); c.Pump && status.Delivery == nil { // Position meets a Pump's error
-		status.Delivery = &c.Delivery
-	}
-	status.Pump = g.IsPump()
-	t, at, err := g.Position()
-	if mark, markErr := t.Mark(); g.Captures() && markErr == nil && mark.Commit.Serial > at.Serial {
+func (g Group) addPosition(status *control.Status, checkpoint func() (standing, error)) error {
+	stands, err := checkpoint()
+	t, at := g.Home.Trail(stands.trail), stands.at
+	status.Pump, status.Delivery = stands.pump, cmp.Or(status.Delivery, stands.delivery)
+	if mark, markErr := t.Mark(); stands.captures && markErr == nil && mark.Commit.Serial > at.Serial {
 		at = mark.Commit
 	}
 	if err == nil && (at.Serial > status.Serial || at.Serial == status.Serial && at.Beyond > status.Beyond || status.TrailFile == "") {
@@ -94,12 +97,11 @@ func (g Group) addPosition(status *control.Status) error {
 	return err
 }
 
-// Position returns the trail that the group captures into or else reads, and its checkpoint there.
-func (g Group) Position() (trail.Trail, trail.Commit, error) {
-	if g.Captures() {
-		c, err := g.ExtractCheckpoint().Load()
-		return g.Home.Trail(c.Trail), c.At, err
-	}
-	path, reader, err := g.reading()
-	return g.Home.Trail(path), reader.At, err
-}
+// silent is what a group is said to be retrying while its process does not answer.
+const silent = "the process does not answer"
+
+// IsSilent reports whether a status comes from a running group's file, for want of an answer.
+func IsSilent(s control.Status) bool { return s.Retrying == silent }
+
+// WasKilled reports whether a group has abended for no reason of its own.
+func WasKilled(s control.Status) bool { return s.Error == errKilled.Error() }
