@@ -90,9 +90,7 @@ func (s Setup) Replicat(log event.Log, monitor *control.Monitor) (*replicat.Repl
 			if streamer, ok := at.(engine.Streamer); ok {
 				return s.openStream(ctx, streamer, warned, log)
 			}
-			target, err := at.OpenTarget(ctx, replicat.TargetOptions{
-				CheckpointTable: checkpoint.Table, CreateTables: p.CreateTables, Maps: p.Maps, SuppressTriggers: p.SuppressTriggers, FireTriggers: p.FireTriggers,
-			}, log)
+			target, err := at.OpenTarget(ctx, s.targetOptions(checkpoint.Table), log)
 			if err != nil {
 				return nil, err
 			}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/engine"
 	"strait/internal/event"
@@ -84,28 +83,6 @@ func (s Setup) supply(config *replicat.Config, c replicat.Checkpoint) (err error
 	}
 	config.Supply, config.Trail, err = s.Mirror(c, config.Monitor, config.Log)
 	return err
-}
-
-// Applied reads a Replicat's place in a trail from its target, without taking the checkpoint over.
-func (g Group) Applied(ctx context.Context, table change.TableName, id trail.ID) (at trail.Commit, err error) {
-	setup, err := g.Setup("")
-	if err != nil {
-		return at, err
-	}
-	target, err := setup.Endpoint(ctx)
-	if err != nil {
-		return at, err
-	}
-	found, err := target.CheckpointTable(ctx, table)
-	if err != nil {
-		return at, err
-	}
-	for _, row := range found.Groups {
-		if row.Group == g.Name && row.Trail == id {
-			return row.Applied, nil
-		}
-	}
-	return at, fmt.Errorf("the target's table %s has no checkpoint of %s", found.Name, g)
 }
 
 // JoinTopic tells the Pump of a topic about a Replicat that has not started yet.

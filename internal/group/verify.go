@@ -163,9 +163,7 @@ func (r *replication) OpenTarget(ctx context.Context, epoch replicat.Epoch) (_ v
 		return nil, err
 	}
 	p := r.Params.Replicat
-	target, err := at.OpenTarget(ctx, replicat.TargetOptions{
-		CheckpointTable: r.file.Table, CreateTables: p.CreateTables, Maps: p.Maps, SuppressTriggers: p.SuppressTriggers, FireTriggers: p.FireTriggers,
-	}, event.Log{})
+	target, err := at.OpenTarget(ctx, r.targetOptions(r.file.Table), event.Log{})
 	if err != nil {
 		return nil, err
 	}

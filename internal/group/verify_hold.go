@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -187,7 +186,7 @@ type stoppedHold struct {
 }
 
 func (h *stoppedHold) Reach(ctx context.Context, csn change.CSN) (point verify.Point, err error) {
-	if point.Applied, err = h.applied(ctx); err != nil {
+	if point.Applied, err = h.resumption(ctx); err != nil {
 		return point, err
 	}
 	frontier, err := h.reading.Frontier(point.Applied, csn)
@@ -210,28 +209,21 @@ func (h *stoppedHold) Reach(ctx context.Context, csn change.CSN) (point verify.P
 	})
 }
 
-// applied reads the target's checkpoint without taking it.
-func (h *stoppedHold) applied(ctx context.Context) (at trail.Commit, err error) {
+// resumption returns where the Replicat would go on from, by its target's checkpoint.
+func (h *stoppedHold) resumption(ctx context.Context) (at trail.Commit, err error) {
 	file, err := h.ReplicatCheckpoint().Load()
 	if err != nil {
 		return at, err
 	}
-	target, err := h.Endpoint(ctx)
-	if err != nil {
+	switch at, err = h.applied(ctx, file.Table, file.TrailID); {
+	case errors.Is(err, errNoCheckpoint):
+		return at, verify.Hopeless(err)
+	case err != nil:
 		return at, err
-	}
-	table, err := target.CheckpointTable(ctx, file.Table)
-	if err != nil {
-		return at, err
-	}
-	i := slices.IndexFunc(table.Groups, func(g replicat.GroupProgress) bool { return g.Group == h.Name && g.Trail == file.TrailID })
-	switch {
-	case i < 0:
-		return at, verify.Hopeless(fmt.Errorf("the target's table %s has no checkpoint of %s", table.Name, h.Group))
-	case file.Load.Covers(table.Groups[i].Applied.Serial):
+	case file.Load.Covers(at.Serial):
 		return at, verify.Hopeless(fmt.Errorf("%s is not running, and has a load to finish. Start it, and verify once that is applied", h.Group))
 	}
-	return h.reading.Trail.Resume(table.Groups[i].Applied)
+	return h.reading.Trail.Resume(at)
 }
 
 func (h *stoppedHold) Release() error {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/engine"
 	"strait/internal/group"
@@ -77,7 +78,7 @@ func (r *replicat) read(ctx context.Context, g group.Group, exact bool) error {
 		return nil
 	}
 	if file.Claimed && !connected {
-		if at, err := readTarget(ctx, g); err == nil {
+		if at, err := readTarget(ctx, g, file.Table, file.TrailID); err == nil {
 			r.CSN, r.Beyond = at.CSN, at.Beyond
 		} else {
 			r.warn("the position of %s is from its checkpoint file, which may be behind the target, so a group started from it may repeat changes. "+
@@ -98,33 +99,14 @@ func readTables(ctx context.Context, g group.Group) ([]control.TableStats, error
 }
 
 // readTarget returns the checkpoint that the group's target holds.
-func readTarget(ctx context.Context, g group.Group) (at trail.Commit, err error) {
+func readTarget(ctx context.Context, g group.Group, table change.TableName, id trail.ID) (trail.Commit, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	file, err := g.ReplicatCheckpoint().Load()
-	if err != nil {
-		return at, err
-	}
-	setup, err := g.Setup("")
-	if err != nil {
-		return at, err
-	}
-	target, err := setup.Endpoint(ctx)
-	if err != nil {
-		return at, err
-	}
-	table, err := target.CheckpointTable(ctx, file.Table)
+	at, err := g.Applied(ctx, table, id)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return at, fmt.Errorf("%s did not answer in %s", target, patience)
-	} else if err != nil {
-		return at, err
+		err = fmt.Errorf("the target did not answer in %s", patience)
 	}
-	for _, progress := range table.Groups {
-		if progress.Group == g.Name && progress.Trail == file.TrailID {
-			return progress.Applied, nil
-		}
-	}
-	return at, fmt.Errorf("%s has no row for the group", table.Name)
+	return at, err
 }
 
 // numberInstances counts stopped groups too, so that a number does not depend on what runs.
