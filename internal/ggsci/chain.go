@@ -13,7 +13,6 @@ import (
 	"strait/internal/control"
 	"strait/internal/group"
 	"strait/internal/human"
-	"strait/internal/manager"
 	"strait/internal/trail"
 )
 
@@ -177,8 +176,8 @@ func (p *printer) hop(v view, where, input, output string) {
 // purgeHold says what keeps the oldest file of a trail that this home purges. g is its
 // writer, or else one of its readers.
 func (s *interpreter) purgeHold(g group.Group, v view, t trail.Trail, read bool) (err error) {
-	untilApplied := manager.KeepsUntilApplied(s.home, s.home.Store(absolute(t.Path)))
-	writing := v.Position.Seqno
+	keep, _ := group.ManagerKeeps(s.home, s.home.Store(absolute(t.Path)))
+	untilApplied, writing := keep.UntilApplied, v.Position.Seqno
 	var holds []group.Hold
 	if mark, _ := t.Mark(); v.captures() { // a trail that has not been started has none
 		if v.Delivery != nil { // it purges its staging trail itself

@@ -43,7 +43,7 @@ var validName = regexp.MustCompile(`^[A-Z0-9_]{1,8}$`)
 // New names a group, which need not exist.
 func New(h home.Home, kind control.Kind, name string) (Group, error) {
 	g := Group{h, kind, strings.ToUpper(name)}
-	if !validName.MatchString(g.Name) || slices.Contains([]string{"MGR", "MANAGER", "ALL", "ER", "EXTRACT", "REPLICAT", "GLOBALS", "CHAIN"}, g.Name) {
+	if !validName.MatchString(g.Name) || slices.Contains([]string{ManagerName, "MANAGER", "ALL", "ER", "EXTRACT", "REPLICAT", "GLOBALS", "CHAIN"}, g.Name) {
 		return g, fmt.Errorf("%.40q cannot name a group: use up to 8 letters, digits and underscores, and no word of a command", name)
 	}
 	return g, nil

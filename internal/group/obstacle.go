@@ -10,19 +10,13 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/home"
-	"strait/internal/params"
 	"strait/internal/trail"
 )
 
 // Obstacle says what keeps Manager from purging more of a trail, and what to do.
 func (s Site) Obstacle(ctx context.Context, t trail.Trail) string {
 	h := home.Home(s)
-	file, err := params.Load(h.ParamFile("mgr"), string(h), params.ManagerFile)
-	var keep Keep
-	covered := false
-	if err == nil { // Manager does not start with a wrong file
-		keep, covered = KeepFor(file.Manager.Purges, h, filepath.Join(realDir(filepath.Dir(t.Path)), filepath.Base(t.Path)))
-	}
+	keep, covered := ManagerKeeps(h, filepath.Join(realDir(filepath.Dir(t.Path)), filepath.Base(t.Path)))
 	if !covered {
 		return "Nothing purges the trail. Add PURGEOLDEXTRACTS for it to mgr.prm, and restart Manager"
 	}
@@ -31,7 +25,7 @@ func (s Site) Obstacle(ctx context.Context, t trail.Trail) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if _, err := (Group{Home: h, Name: "MGR"}).Socket().Status(ctx); errors.Is(err, control.ErrDown) {
+	if _, err := ManagerSocket(h).Status(ctx); errors.Is(err, control.ErrDown) {
 		return "Manager, which purges the trail, is not running. Start it"
 	}
 	if keep.Recent > 0 || keep.Files > 3 {

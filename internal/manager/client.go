@@ -14,8 +14,6 @@ import (
 // ErrRunning means that Manager, or a group, was to be started but runs already.
 var ErrRunning = errors.New("already running")
 
-func socket(h home.Home) control.Socket { return control.Socket(h.Path("dirpcs/" + name + ".sock")) }
-
 // Launch starts Manager as a detached process, and waits until it answers.
 func Launch(ctx context.Context, h home.Home) (control.Status, error) {
 	h, err := createHome(h)
@@ -31,7 +29,7 @@ func Launch(ctx context.Context, h home.Home) (control.Status, error) {
 	}
 	p, err := spawn(h, name, "manager", "paramfile", h.ParamFile(name))
 	if err == nil {
-		status, err = p.await(ctx, socket(h))
+		status, err = p.await(ctx, group.ManagerSocket(h))
 	}
 	if err == nil && status.State != control.Running {
 		err = errors.New("it was told to stop")
@@ -46,12 +44,12 @@ func Launch(ctx context.Context, h home.Home) (control.Status, error) {
 func Status(ctx context.Context, h home.Home) (control.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	status, err := socket(h).Status(ctx)
+	status, err := group.ManagerSocket(h).Status(ctx)
 	switch {
 	case errors.Is(err, control.ErrDown):
 		return control.Status{Name: name, Kind: control.Manager, State: control.Stopped}, nil
 	case err != nil:
-		return status, fmt.Errorf("%s does not answer on %s: %w", control.Manager, socket(h), err)
+		return status, fmt.Errorf("%s does not answer on %s: %w", control.Manager, group.ManagerSocket(h), err)
 	}
 	return status, nil
 }
@@ -67,7 +65,7 @@ func Stop(ctx context.Context, h home.Home) error {
 		return control.ErrDown
 	}
 	// Manager can be gone before its answer to this is on its way.
-	if err := socket(h).Send(ctx, control.Stop, ""); err != nil && !errors.Is(err, control.ErrDown) {
+	if err := group.ManagerSocket(h).Send(ctx, control.Stop, ""); err != nil && !errors.Is(err, control.ErrDown) {
 		return err
 	}
 	for ctx.Err() == nil {
@@ -78,7 +76,7 @@ func Stop(ctx context.Context, h home.Home) error {
 		if !errors.Is(err, home.ErrLocked) {
 			return err
 		}
-		if now, _ := socket(h).Status(ctx); now.PID != 0 && now.PID != before.PID {
+		if now, _ := group.ManagerSocket(h).Status(ctx); now.PID != 0 && now.PID != before.PID {
 			return nil // the lock is its successor's
 		}
 	}
@@ -89,7 +87,7 @@ func Stop(ctx context.Context, h home.Home) error {
 // its process has ended. An abend is left to the group's status to tell. The error
 // is control.ErrDown if Manager is down, and ErrRunning if the group runs already.
 func StartGroup(ctx context.Context, g group.Group) error {
-	err := socket(g.Home).Send(ctx, control.Start, g.Name)
+	err := group.ManagerSocket(g.Home).Send(ctx, control.Start, g.Name)
 	if err != nil && err.Error() == ErrRunning.Error() { // only its text crosses the socket
 		return ErrRunning
 	}

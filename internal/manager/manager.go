@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	name    = "MGR"
+	name    = group.ManagerName
 	program = "Strait Manager for Databases"
 )
 
@@ -131,7 +131,7 @@ func (m *manager) serve(ctx context.Context) error {
 		Name: name, Kind: control.Manager, State: control.Running,
 		PID: os.Getpid(), Started: time.Now(), Port: listener.Addr().(*net.TCPAddr).Port,
 	}
-	server, err := socket(m.home).Serve(control.Handlers{
+	server, err := group.ManagerSocket(m.home).Serve(control.Handlers{
 		Status: func() control.Status { return status },
 		Orders: map[control.Order]func(context.Context, string) error{
 			control.Stop: func(context.Context, string) error {

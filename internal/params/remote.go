@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	customaryPort = 7809
+	// CustomaryPort is where a Pump looks for a Manager, unless it is told otherwise.
+	CustomaryPort = 7809
 	// These bound TIMEOUT, in seconds, as the Pump's protocol does.
 	shortestSilence, longestSilence = 2, 1800
 )
@@ -28,7 +29,7 @@ var remoteName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
 func readRemoteHost(s *statement) {
 	s.once(s.head, "RMTHOST")
 	if s.atOption() {
-		s.fail(s.peek(), "RMTHOST needs a host first, as in RMTHOST db2, MGRPORT %d", customaryPort)
+		s.fail(s.peek(), "RMTHOST needs a host first, as in RMTHOST db2, MGRPORT %d", CustomaryPort)
 	}
 	t := s.value("a host's name or address")
 	host := unquote(t.text)
@@ -36,7 +37,7 @@ func readRemoteHost(s *statement) {
 		host = host[1 : len(host)-1]
 	}
 	if _, err := netip.ParseAddr(host); err != nil && !remoteName.MatchString(host) {
-		s.fail(t, "RMTHOST takes a host's name or address alone, and the port after MGRPORT, as in RMTHOST db2, MGRPORT %d", customaryPort)
+		s.fail(t, "RMTHOST takes a host's name or address alone, and the port after MGRPORT, as in RMTHOST db2, MGRPORT %d", CustomaryPort)
 	}
 	s.remote.host = host
 	s.remoteOptions()
@@ -94,9 +95,9 @@ func (p *parser) settleRemote() {
 			}
 		}
 	case !p.has("RMTHOST"):
-		p.errorf(at, "RMTTRAIL needs a host. Add a line such as RMTHOST db2, MGRPORT %d", customaryPort)
+		p.errorf(at, "RMTTRAIL needs a host. Add a line such as RMTHOST db2, MGRPORT %d", CustomaryPort)
 	default:
-		p.remote.Address = net.JoinHostPort(p.remote.host, strconv.Itoa(cmp.Or(p.remote.port, customaryPort)))
+		p.remote.Address = net.JoinHostPort(p.remote.host, strconv.Itoa(cmp.Or(p.remote.port, CustomaryPort)))
 		p.file.Extract.Remote = p.remote.Remote
 	}
 }
