@@ -1,11 +1,14 @@
 package group
 
 import (
+	"cmp"
 	"context"
 
 	"strait/internal/control"
+	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/replicat"
+	"strait/internal/vfs"
 )
 
 // OrderDiscards has a running Replicat carry out an order, or does so in its place if it is stopped.
@@ -19,4 +22,10 @@ func (s Setup) OrderDiscards(ctx context.Context, order replicat.DiscardOrder, l
 		return apply.OrderStopped(ctx, order)
 	})
 	return err
+}
+
+// Discards says where a Replicat records what it passes over.
+func (s Setup) Discards() discard.Config {
+	file := s.Params.Replicat.Discard
+	return discard.Config{FS: vfs.OS{}, Path: s.Home.Path(cmp.Or(file.Path, "dirrpt/"+s.Name+".dsc")), Size: file.Size, Purge: file.Purge}
 }

@@ -5,7 +5,6 @@
 package group
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -15,10 +14,8 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
-	"strait/internal/extract"
 	"strait/internal/home"
 	"strait/internal/params"
-	"strait/internal/replicat"
 )
 
 // A Group is one Extract or Replicat in a home. A Pump is an Extract.
@@ -80,19 +77,6 @@ func Find(h home.Home, p params.GroupPattern) ([]Group, error) {
 
 func (g Group) String() string { return string(g.Kind) + " " + g.Name }
 
-// CheckpointFile returns the path of the group's .cpe or .cpr, relative to the home.
-func (g Group) CheckpointFile() string { return "dirchk/" + g.Name + kinds[g.Kind].extension }
-
-// ExtractCheckpoint returns an Extract's .cpe file.
-func (g Group) ExtractCheckpoint() home.Document[extract.Checkpoint] {
-	return home.CheckpointAt[extract.Checkpoint](g.Home, g.CheckpointFile())
-}
-
-// ReplicatCheckpoint returns a Replicat's .cpr file.
-func (g Group) ReplicatCheckpoint() home.Document[replicat.Checkpoint] {
-	return home.CheckpointAt[replicat.Checkpoint](g.Home, g.CheckpointFile())
-}
-
 // Exists reports whether the group has been added.
 func (g Group) Exists() bool {
 	_, err := os.Stat(g.Home.Path(g.CheckpointFile()))
@@ -110,11 +94,6 @@ func (g Group) Socket() control.Socket {
 	return control.Socket(g.Home.Path("dirpcs/" + g.Name + ".sock"))
 }
 
-// StatusFile is the status as the group last saved it.
-func (g Group) StatusFile() home.Document[control.Status] {
-	return home.DocumentAt[control.Status](g.Home, "dirpcs/"+g.Name+".status")
-}
-
 // Log returns the group's event log.
 func (g Group) Log(echo func(event.Event)) event.Log {
 	return g.Home.Log(kinds[g.Kind].component+", "+strings.ToLower(g.Name)+".prm", echo)
@@ -123,12 +102,11 @@ func (g Group) Log(echo func(event.Event)) event.Log {
 // Lock keeps any other process from running or changing the group.
 func (g Group) Lock() (release func(), err error) { return g.Home.Lock(g.Name) }
 
-// Delete removes the group's own files. The caller holds its lock.
-func (g Group) Delete() error {
-	return errors.Join(g.LeaveTrail(), g.removeSide(), g.StatusFile().Remove(), home.DocumentAt[struct{}](g.Home, g.UndoFile()).Remove(), g.StagingCheckpoint().Remove(),
-		g.definitions().Remove(), g.owed().Remove(), g.Bar().Remove(), g.ExtractCheckpoint().Remove())
+// IsPump reports whether the group is an Extract that reads a trail.
+func (g Group) IsPump() bool {
+	c, _ := home.DocumentAt[struct{ Pump bool }](g.Home, g.CheckpointFile()).Load() // Status reports an error
+	return c.Pump
 }
 
-// UndoFile returns the path, relative to the home, that keeps the position
-// before the last ALTER.
-func (g Group) UndoFile() string { return "dirchk/" + g.Name + ".undo" }
+// Captures reports whether the group reads a database's log, or its tables.
+func (g Group) Captures() bool { return g.Kind == control.Extract && !g.IsPump() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"strait/internal/control"
+	"strait/internal/extract"
 	"strait/internal/home"
 )
 
@@ -35,4 +36,18 @@ func sendOrElse[T any](ctx context.Context, g Group, kind control.Order, order T
 	}
 	defer release()
 	return false, instead()
+}
+
+// OrderReload has an Extract load tables again. If it is not running, the order waits in its checkpoint.
+func (g Group) OrderReload(ctx context.Context, order extract.ReloadOrder) (running bool, err error) {
+	return sendOrElse(ctx, g, control.Reload, order, func() error {
+		c, err := g.ExtractCheckpoint().Load()
+		if err == nil {
+			err = c.Order(order)
+		}
+		if err != nil {
+			return err
+		}
+		return g.ExtractCheckpoint().Save(c)
+	})
 }

@@ -19,28 +19,9 @@ import (
 	"strait/internal/transform"
 )
 
-// IsPump reports whether the group is an Extract that reads a trail.
-func (g Group) IsPump() bool {
-	c, _ := home.DocumentAt[struct{ Pump bool }](g.Home, g.CheckpointFile()).Load() // Status reports an error
-	return c.Pump
-}
-
-// Captures reports whether the group reads a database's log, or its tables.
-func (g Group) Captures() bool { return g.Kind == control.Extract && !g.IsPump() }
-
-// PumpCheckpoint returns a Pump's .cpe file.
-func (g Group) PumpCheckpoint() home.Document[pump.Checkpoint] {
-	return home.CheckpointAt[pump.Checkpoint](g.Home, g.CheckpointFile())
-}
-
 // StagingTrail is where a capture group with a remote trail keeps what it has yet to
 // deliver, relative to the home.
 func (g Group) StagingTrail() string { return "dirdat/" + g.Name + ".staged/aa" }
-
-// StagingCheckpoint returns the file that says how far such a group has delivered.
-func (g Group) StagingCheckpoint() home.Document[pump.Checkpoint] {
-	return home.CheckpointAt[pump.Checkpoint](g.Home, "dirchk/"+g.Name+".cps")
-}
 
 // Sending returns the checkpoint of a group that sends a trail, in either way. For any
 // other group, it has Pump false.

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,17 +33,6 @@ func (g Group) reading() (path string, r Reader, err error) {
 	}
 	_, c, err := g.Sending()
 	return c.Source, Reader{g, c.At, &c.Delivery}, err
-}
-
-func samePath(a, b trail.Trail) bool {
-	return filepath.Base(a.Path) == filepath.Base(b.Path) && realDir(filepath.Dir(a.Path)) == realDir(filepath.Dir(b.Path))
-}
-
-// realDir follows links, as dirdat is often one, if the directory exists.
-func realDir(dir string) string {
-	dir, _ = filepath.Abs(dir) // it fails only without a working directory
-	resolved, _ := filepath.EvalSymlinks(dir)
-	return cmp.Or(resolved, dir)
 }
 
 // Readers returns the groups that read a trail, in any home. An unreadable

@@ -66,20 +66,3 @@ func (s Site) Chain(ctx context.Context, t trail.Trail) (chain control.Chain) {
 	}
 	return chain
 }
-
-// Copies returns the trails that Pumps have written in a directory of the home.
-func Copies(h home.Home, dir string) (copies []trail.Trail) {
-	if dir = h.Store(dir); !filepath.IsLocal(dir) { // another home knows who reads those
-		return nil
-	}
-	files, _ := os.ReadDir(h.Path(dir)) // without the directory there are none
-	for _, file := range files {
-		prefix, isMark := strings.CutSuffix(file.Name(), ".mark")
-		if t := h.Trail(filepath.Join(dir, prefix)); isMark {
-			if mark, err := t.Mark(); err == nil && mark.Copy != (trail.Copy{}) {
-				copies = append(copies, t)
-			}
-		}
-	}
-	return copies
-}

@@ -116,15 +116,3 @@ func (r *run) depot() (engine.Topic, error) {
 	}
 	return topic, nil
 }
-
-// header asks a topic itself, as the mirror may be in the making.
-func (r *replication) header(ctx context.Context) (trail.Header, error) {
-	if r.file.Topic == "" {
-		return r.reading.Trail.Header()
-	}
-	mirror, _, err := r.Mirror(r.file, r.NewMonitor(), event.Log{})
-	if err != nil {
-		return trail.Header{}, err
-	}
-	return mirror.Header(ctx)
-}

@@ -12,9 +12,9 @@ import (
 	"strait/internal/engine"
 	"strait/internal/event"
 	"strait/internal/extract"
-	"strait/internal/home"
 	"strait/internal/neutral"
 	"strait/internal/replicat"
+	"strait/internal/trail"
 	"strait/internal/transform"
 	"strait/internal/verify"
 	"strait/internal/vfs"
@@ -22,11 +22,6 @@ import (
 
 // ErrNoSource means that a verification must be given the source's address.
 var ErrNoSource = errors.New("no Extract in this home captures its trail")
-
-// owed is where a Replicat keeps the tables of which a repair has passed over changes.
-func (g Group) owed() home.Document[[]change.TableName] {
-	return home.DocumentAt[[]change.TableName](g.Home, "dirchk/"+g.Name+".owed")
-}
 
 // replication implements verify.Replication, for the Replicat of its Setup.
 type replication struct {
@@ -189,4 +184,16 @@ func (r *replication) Settle(families []change.TableName, asOf change.Serial) er
 		return revived.Settle(families, asOf)
 	}
 	return nil
+}
+
+// header asks a topic itself, as the mirror may be in the making.
+func (r *replication) header(ctx context.Context) (trail.Header, error) {
+	if r.file.Topic == "" {
+		return r.reading.Trail.Header()
+	}
+	mirror, _, err := r.Mirror(r.file, r.NewMonitor(), event.Log{})
+	if err != nil {
+		return trail.Header{}, err
+	}
+	return mirror.Header(ctx)
 }

@@ -14,8 +14,7 @@ import (
 
 // Wait returns when everything that an Extract's source committed before the
 // call has been applied by every reader of its trail, through any Pumps.
-// It waits for groups that
-// are not running, as they may be about to start, unless one stopped on an error.
+// It waits for groups that are not running, as they may be about to start, unless one stopped on an error.
 func (g Group) Wait(ctx context.Context) error {
 	var marker change.Serial
 	err := g.poll(ctx, func() (done bool, err error) {
@@ -31,15 +30,15 @@ func (g Group) Wait(ctx context.Context) error {
 	}
 	readers, err := Readers(g.Home, t)
 	for _, reader := range readers {
-		if err := reader.WaitFor(ctx, marker); err != nil {
+		if err := reader.waitFor(ctx, marker); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-// WaitFor returns when the group has passed a transaction, and so have all beyond it.
-func (g Group) WaitFor(ctx context.Context, serial change.Serial) error {
+// waitFor returns when the group has passed a transaction, and so have all beyond it.
+func (g Group) waitFor(ctx context.Context, serial change.Serial) error {
 	began := time.Now()
 	return g.poll(ctx, func() (bool, error) {
 		status, err := g.Socket().Status(ctx)

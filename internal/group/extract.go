@@ -5,32 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime/debug"
 	"slices"
 
 	"strait/internal/control"
 	"strait/internal/engine"
 	"strait/internal/extract"
 	"strait/internal/home"
-	"strait/internal/replicat"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
-
-// LockTrail makes the caller a trail's one writer, whichever home it is in.
-func LockTrail(t trail.Trail) (release func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
-		return nil, err
-	}
-	return home.Lock(besideTrail(t, "lock"), fmt.Errorf("another Extract or Pump is writing trail %s", t.Path))
-}
-
-// besideTrail names a hidden file that goes with a trail.
-func besideTrail(t trail.Trail, suffix string) string {
-	return filepath.Join(filepath.Dir(t.Path), "."+filepath.Base(t.Path)+"."+suffix)
-}
 
 func (r *run) prepareExtract() (work func(context.Context) error, err error) {
 	checkpoint, err := r.ExtractCheckpoint().Load()
@@ -148,46 +131,4 @@ func (r *run) slowestReader(t trail.Trail) (_ trail.Position, exists bool, err e
 		return trail.Position{}, false, err
 	}
 	return slices.MinFunc(readers, func(a, b Reader) int { return a.At.End.Compare(b.At.End) }).At.End, true, err
-}
-
-func (r *run) prepareReplicat() (work func(context.Context) error, err error) {
-	checkpoint, err := r.ReplicatCheckpoint().Load()
-	if err != nil {
-		return nil, err
-	}
-	if checkpoint.Task {
-		// A task follows its file to a new load. The target's tables must then be empty.
-		named := r.Home.Store(r.Params.Process.Trail)
-		mark, err := r.Home.Trail(named).Mark()
-		if named != checkpoint.Trail || err == nil && checkpoint.Claimed && mark.Trail != checkpoint.TrailID {
-			if err := r.ReplicatCheckpoint().Save(replicat.Checkpoint{Trail: named, Task: true, Table: checkpoint.Table, FormerTrails: checkpoint.Trails()}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := r.JoinTrail(); err != nil {
-		return nil, err
-	}
-	apply, err := r.Replicat(r.log, r.monitor)
-	if err != nil {
-		return nil, err
-	}
-	r.takeCollisionOrders(apply)
-	r.handlers.Orders[control.Discards] = decoding(apply.Order)
-	limitHeap(r.Params.Replicat.Tuning.Pool)
-	if r.handlers.Hold = apply.Hold; r.options.prepare != nil {
-		err = r.options.prepare(apply)
-	}
-	run := r.withHeartbeats(apply, checkpoint)
-	return func(ctx context.Context) error { return r.outlastFullDisk(ctx, run) }, err
-}
-
-// limitHeap lets garbage pile up as far as the pool's size suggests, and no further.
-// That keeps the process's memory level, and spares most collections. The user's own
-// settings of the Go runtime stand.
-func limitHeap(pool int) {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(2*int64(pool) + 48<<20)
-	}
 }
