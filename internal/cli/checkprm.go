@@ -9,12 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strait/internal/engine"
 	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/params"
-	"strait/internal/replicat"
 )
 
 func checkprmCommand() *cobra.Command {
@@ -43,27 +41,6 @@ func homeAround(path string) home.Home {
 	return "."
 }
 
-// checkForEvents judges a file that names a target for events by its URL. One behind an alias is judged when the group starts.
-func checkForEvents(path string, file *params.File) error {
-	for _, url := range []string{file.Process.Login.Database, file.Process.Login.User} {
-		if !engine.IsStream(url) {
-			continue
-		}
-		if file.Kind != params.ReplicatFile {
-			return errors.New("its URL is of a target for events, which cannot be a source")
-		}
-		if _, err := engine.Parse(url); err != nil {
-			return err
-		}
-		warning, err := replicat.CheckForStream(file)
-		if warning != "" {
-			fmt.Printf("%s: warning: %s\n", event.OneLine(path), warning)
-		}
-		return err
-	}
-	return nil
-}
-
 func checkParameters(h home.Home, path string) error {
 	file, err := params.Load(path, string(h), params.Any)
 	if problems, ok := errors.AsType[params.Errors](err); ok {
@@ -75,12 +52,11 @@ func checkParameters(h home.Home, path string) error {
 	if err != nil {
 		return err
 	}
-	if file.Extract.Remote.Topic {
-		if _, err := group.Topic(h, file.Process.Trail); err != nil {
-			return fmt.Errorf("%s is not valid: RMTTRAIL: %w", path, err)
-		}
+	caution, err := group.CheckURLs(h, file)
+	if caution != "" {
+		fmt.Printf("%s: warning: %s\n", event.OneLine(path), caution)
 	}
-	if err := checkForEvents(path, file); err != nil {
+	if err != nil {
 		return fmt.Errorf("%s is not valid: %w", path, err)
 	}
 	for _, warning := range file.Warnings {

@@ -8,13 +8,11 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"strait/internal/control"
-	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/release"
 )
@@ -90,12 +88,4 @@ func Main(args []string) int {
 	}
 	printError(fmt.Sprintf("%s\nSee \"%s --help\".", err, cmd.CommandPath()))
 	return exitWrongCall
-}
-
-func printError(message string) {
-	lines := strings.Split(message, "\n")
-	for i, line := range lines {
-		lines[i] = event.OneLine(line)
-	}
-	fmt.Fprintln(os.Stderr, "strait:", strings.Join(lines, "\n"))
 }

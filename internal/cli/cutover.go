@@ -63,7 +63,7 @@ ends replication and says that the target is ready. Rehearse with --check first.
 
 func (c *cutoverCall) run(ctx context.Context, h home.Home, _ []string) error {
 	if c.timeout <= 0 {
-		return wrongCall{errors.New("--timeout must be more than zero")}
+		return errBadTimeout
 	}
 	p := pipeline.In(h)
 	if err := p.Check(); err != nil {
@@ -192,7 +192,7 @@ func (c *cutoverCall) replicateBack(ctx context.Context, p *pipeline.Pipeline) e
 	if c.asJSON {
 		return back.Run(ctx, false)
 	}
-	return runShown(back, canRedraw(), func() error { return back.Run(ctx, false) })
+	return runShown(back, canRedraw(os.Stdout), func() error { return back.Run(ctx, false) })
 }
 
 func (c *cutoverCall) callOff(ctx context.Context, p *pipeline.Pipeline) error {

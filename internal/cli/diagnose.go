@@ -37,7 +37,7 @@ func diagnoseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, err := watch(ctx, groups, span)
+			found, err := diagnoseOver(ctx, groups, span)
 			if err != nil {
 				return err
 			}
@@ -76,8 +76,8 @@ func groupsToDiagnose(h home.Home, pattern string) ([]group.Group, error) {
 	return groups, err
 }
 
-// watch takes both readings of each group, with one wait for all.
-func watch(ctx context.Context, groups []group.Group, span time.Duration) (found diagnosisReport, err error) {
+// diagnoseOver takes both readings of each group, with one wait for all.
+func diagnoseOver(ctx context.Context, groups []group.Group, span time.Duration) (found diagnosisReport, err error) {
 	found = diagnosisReport{Version: 1, Replicats: []diagnose.Diagnosis{}}
 	before := make([]diagnose.Reading, len(groups))
 	for i, g := range groups {

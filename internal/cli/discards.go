@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strait/internal/control"
 	"strait/internal/discard"
 	"strait/internal/event"
 	"strait/internal/group"
@@ -85,11 +84,10 @@ func (c *discardsCall) run(ctx context.Context, h home.Home, args []string) erro
 var entrySpan = regexp.MustCompile(`^(\d{1,18})(?:-(\d{1,18}))?$`)
 
 func (c *discardsCall) readArguments(h home.Home, args []string) ([]group.Group, error) {
-	groups, err := existingGroups(h)
+	groups, err := existingReplicats(h)
 	if err != nil {
 		return nil, err
 	}
-	groups = slices.DeleteFunc(groups, func(g group.Group) bool { return g.Kind != control.Replicat })
 	if len(args) > 0 {
 		if i := slices.IndexFunc(groups, func(g group.Group) bool { return strings.EqualFold(g.Name, args[0]) }); i >= 0 {
 			groups, args = groups[i:i+1], args[1:]

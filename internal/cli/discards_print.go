@@ -70,9 +70,6 @@ func noteOf(it *discard.Item) string { return cmp.Or(it.Note, stateNotes[it.Stat
 // printDiscards shows only the outcomes, if it is brief.
 func printDiscards(shown []shownDiscards, brief bool) error {
 	out := bufio.NewWriter(os.Stdout)
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(out, "  %-11s%s\n", label, event.OneLine(fmt.Sprintf(format, args...)))
-	}
 	for i, s := range shown {
 		if i > 0 {
 			fmt.Fprintln(out)
@@ -80,17 +77,17 @@ func printDiscards(shown []shownDiscards, brief bool) error {
 		err := s.each(func(it *discard.Item, e *discard.Entry) error {
 			fmt.Fprintln(out, event.OneLine(fmt.Sprintf("%s entry %d  %s  %s", s.group.Name, it.Number, strings.ToUpper(string(it.State)), &e.Record)))
 			if note := noteOf(it); note != "" {
-				line("Note", "%s", note)
+				printField(out, "Note", "%s", note)
 			}
 			if brief {
 				return nil
 			}
-			line("Target", "%s", e.Target)
-			line("Error", "%s", e.Error)
+			printField(out, "Target", "%s", e.Target)
+			printField(out, "Error", "%s", e.Error)
 			if codes := e.Code.Codes(); len(codes) > 0 {
-				line("Codes", "%s", strings.Join(codes, ", "))
+				printField(out, "Codes", "%s", strings.Join(codes, ", "))
 			}
-			line("Position", "%s, RBA %d; CSN %s, committed at %s", e.File, e.At.RBA, e.CSN, e.Record.Time.Time().Format(time.DateTime))
+			printField(out, "Position", "%s, RBA %d; CSN %s, committed at %s", e.File, e.At.RBA, e.CSN, e.Record.Time.Time().Format(time.DateTime))
 			fmt.Fprintln(out)
 			return nil
 		})

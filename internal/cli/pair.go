@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"strait/internal/event"
 	"strait/internal/home"
@@ -92,7 +91,7 @@ func joinCommand() *cobra.Command {
 
 // readCode returns the first word of standard input, or nothing if ctx ends first.
 func readCode(ctx context.Context) string {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		fmt.Fprint(os.Stderr, "Code: ")
 	}
 	word := make(chan string, 1)

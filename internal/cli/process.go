@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"strait/internal/admin"
 	"strait/internal/change"
 	"strait/internal/control"
-	"strait/internal/event"
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/params"
@@ -89,10 +87,4 @@ func runProcess(ctx context.Context, h home.Home, kind control.Kind, name string
 	defer release()
 	options.Echo = printEvent
 	return g.Run(ctx, options)
-}
-
-func printEvent(e event.Event) {
-	if e.Severity != event.Error { // the command ends with it
-		fmt.Printf("%s  %-8s%s\n", e.Time.Format(time.DateTime), e.Severity, e.Text)
-	}
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 
 	"strait/internal/control"
 	"strait/internal/event"
@@ -28,8 +25,6 @@ type progress struct {
 	mu   sync.Mutex
 	line string // on the terminal
 }
-
-func canRedraw() bool { return isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" }
 
 func showProgress(p *pipeline.Pipeline, live bool) *progress {
 	ctx, stop := context.WithCancel(context.Background())
@@ -80,12 +75,6 @@ func describeProgress(capture, delivery control.Status, rate int64) string {
 	return fmt.Sprintf("Streaming: %s applied, %s/s, lag %s", human.Count(delivery.Counts.Changes(), "change"), human.Number(rate), human.Duration(delivery.Lag(time.Now())))
 }
 
-func bar(done, total int64) string {
-	const width = 20
-	percent := min(99, 100*done/max(total, 1))
-	return fmt.Sprintf("[%-*s] %2d%%", width, strings.Repeat("=", int(percent)*width/100)+">", percent)
-}
-
 func (d *progress) event(e event.Event) {
 	if e.Severity == event.Error {
 		return // the command ends with it
@@ -107,11 +96,7 @@ func (d *progress) print(text, line string) {
 	if line != "" {
 		d.line = event.OneLine(line)
 	}
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || width == 0 {
-		width = 80
-	}
-	fmt.Printf("\r\x1b[K%s%.*s", text, width-1, d.line)
+	redraw(os.Stdout, text, d.line)
 }
 
 // close ends the display, with a summary if the run went well.
@@ -124,4 +109,15 @@ func (d *progress) close(summary bool) {
 		text = fmt.Sprintf("Loaded %s and applied %s.\n", human.Count(s.Counts.Loaded, "row"), human.Count(s.Counts.Changes(), "change"))
 	}
 	d.print(text, "")
+}
+
+// runShown runs a pipeline in the foreground.
+func runShown(p *pipeline.Pipeline, live bool, run func() error) error {
+	display := showProgress(p, live)
+	p.Echo = display.event
+	err := run()
+	if display.close(err == nil); err == nil && p.Replicat.CheckBar() != nil {
+		fmt.Println(`Stopped by "strait cutover".`)
+	}
+	return err
 }

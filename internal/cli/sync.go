@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -15,7 +14,6 @@ import (
 	"strait/internal/admin"
 	"strait/internal/change"
 	"strait/internal/engine"
-	"strait/internal/event"
 	"strait/internal/home"
 	"strait/internal/mapping"
 	"strait/internal/neutral"
@@ -117,11 +115,8 @@ func (o *syncOptions) request(args []string) (r pipeline.Request, err error) {
 		return r, nil
 	}
 	r.Tables = new(mapping.Selection)
-	if r.Tables.Include, err = mapping.ParsePatterns(strings.Join(o.tables, ",")); err != nil {
-		return r, fmt.Errorf("--tables: %w", err)
-	}
-	if o.tables != nil && r.Tables.Include == nil {
-		return r, errors.New("--tables names no table")
+	if r.Tables.Include, err = parseTables(o.tables); err != nil {
+		return r, err
 	}
 	if r.Tables.Exclude, err = mapping.ParsePatterns(strings.Join(o.exclude, ",")); err != nil {
 		return r, fmt.Errorf("--exclude: %w", err)
@@ -145,7 +140,7 @@ func (o *syncOptions) run(ctx context.Context, h home.Home, args []string) error
 	if printer, prints := request.Target.Endpoint.(engine.Printer); prints {
 		return o.print(ctx, pipeline.In(h), request, printer)
 	}
-	return o.sync(ctx, pipeline.In(h), request, canRedraw())
+	return o.sync(ctx, pipeline.In(h), request, canRedraw(os.Stdout))
 }
 
 // print is a sync to standard output, which ends quietly when its reader leaves.
@@ -166,7 +161,7 @@ func (o *syncOptions) print(ctx context.Context, p *pipeline.Pipeline, request p
 	return err
 }
 
-func (o *syncOptions) sync(ctx context.Context, p *pipeline.Pipeline, request pipeline.Request, redraw bool) error {
+func (o *syncOptions) sync(ctx context.Context, p *pipeline.Pipeline, request pipeline.Request, live bool) error {
 	if err := p.Home.Create(); err != nil {
 		return err
 	}
@@ -191,27 +186,7 @@ func (o *syncOptions) sync(ctx context.Context, p *pipeline.Pipeline, request pi
 		}
 		return err
 	}
-	return runShown(p, redraw, run)
-}
-
-// runShown runs a pipeline in the foreground.
-func runShown(p *pipeline.Pipeline, redraw bool, run func() error) error {
-	display := showProgress(p, redraw)
-	p.Echo = display.event
-	err := run()
-	if display.close(err == nil); err == nil && p.Replicat.CheckBar() != nil {
-		fmt.Println(`Stopped by "strait cutover".`)
-	}
-	return err
-}
-
-func printSection(out io.Writer, title string, lines []string) {
-	if len(lines) > 0 {
-		fmt.Fprintf(out, "\n%s\n", title)
-	}
-	for _, line := range lines {
-		fmt.Fprintf(out, "  - %s\n", event.OneLine(line))
-	}
+	return runShown(p, live, run)
 }
 
 func printFindings(report *preflight.Report) {

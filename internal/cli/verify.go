@@ -16,7 +16,6 @@ import (
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/manager"
-	"strait/internal/mapping"
 	"strait/internal/pipeline"
 	"strait/internal/verify"
 )
@@ -49,12 +48,11 @@ exits with 0 only if all is equal. The source's URL is needed where the Extract 
 
 func (c *verifyCall) run(ctx context.Context, h home.Home, args []string) (err error) {
 	o := verify.Options{Repair: c.repair, Patience: c.timeout}
-	if o.Tables, err = mapping.ParsePatterns(strings.Join(c.tables, ",")); err != nil {
-		return wrongCall{fmt.Errorf("--tables: %w", err)}
-	} else if c.tables != nil && o.Tables == nil {
-		return wrongCall{errors.New("--tables names no table")}
-	} else if c.timeout <= 0 {
-		return wrongCall{errors.New("--timeout must be more than zero")}
+	if o.Tables, err = parseTables(c.tables); err != nil {
+		return wrongCall{err}
+	}
+	if c.timeout <= 0 {
+		return errBadTimeout
 	}
 	var source engine.Endpoint
 	if n := len(args) - 1; n == 1 || n == 0 && (c.urls[args[n]] != "" || engine.IsURL(args[n])) {
@@ -86,11 +84,10 @@ func (c *verifyCall) run(ctx context.Context, h home.Home, args []string) (err e
 
 // chooseReplicat takes the named one, or else the only one, or else that of sync.
 func chooseReplicat(h home.Home, args []string) (group.Group, error) {
-	groups, err := existingGroups(h)
+	groups, err := existingReplicats(h)
 	if err != nil {
 		return group.Group{}, err
 	}
-	groups = slices.DeleteFunc(groups, func(g group.Group) bool { return g.Kind != control.Replicat })
 	wanted, names := pipeline.In(h).Replicat.Name, make([]string, len(groups))
 	if len(args) > 0 {
 		wanted = args[0]

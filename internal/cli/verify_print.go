@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"strait/internal/event"
 	"strait/internal/human"
 	"strait/internal/verify"
@@ -97,7 +95,7 @@ func describeVerified(t verify.Table) (lines []string) {
 // showVerification returns a verify.Options.Progress for standard error, and what ends the display.
 // On a terminal it redraws one line. Elsewhere it writes one now and then.
 func showVerification() (show func(verify.Progress), done func()) {
-	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
+	if !canRedraw(os.Stderr) {
 		last := time.Now()
 		return func(p verify.Progress) {
 			if time.Since(last) >= 10*time.Second {
@@ -106,13 +104,7 @@ func showVerification() (show func(verify.Progress), done func()) {
 			}
 		}, func() {}
 	}
-	return func(p verify.Progress) {
-		width, _, err := term.GetSize(int(os.Stderr.Fd()))
-		if err != nil || width == 0 {
-			width = 80
-		}
-		fmt.Fprintf(os.Stderr, "\r\x1b[K%.*s", width-1, describeVerifying(p))
-	}, func() { fmt.Fprint(os.Stderr, "\r\x1b[K") }
+	return func(p verify.Progress) { redraw(os.Stderr, "", describeVerifying(p)) }, func() { redraw(os.Stderr, "", "") }
 }
 
 func describeVerifying(p verify.Progress) string {

@@ -31,7 +31,7 @@ func waitCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: action(func(ctx context.Context, h home.Home, _ []string) error {
 			if timeout <= 0 {
-				return wrongCall{errors.New("--timeout must be more than zero")}
+				return errBadTimeout
 			}
 			limited, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()

@@ -3,6 +3,7 @@ package group
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"strait/internal/home"
 	"strait/internal/login"
 	"strait/internal/params"
+	"strait/internal/replicat"
 )
 
 // A Setup is a group with its parameters.
@@ -58,4 +60,27 @@ func (g Group) endpoint(ctx context.Context) (engine.Endpoint, error) {
 		return nil, err
 	}
 	return setup.Endpoint(ctx)
+}
+
+// CheckURLs judges what a parameter file's URLs of a topic and of a target for events ask for, without connecting.
+// A target behind an alias is judged when its group starts.
+func CheckURLs(h home.Home, file *params.File) (warning string, err error) {
+	if file.Extract.Remote.Topic {
+		if _, err := Topic(h, file.Process.Trail); err != nil {
+			return "", fmt.Errorf("RMTTRAIL: %w", err)
+		}
+	}
+	for _, url := range []string{file.Process.Login.Database, file.Process.Login.User} {
+		if !engine.IsStream(url) {
+			continue
+		}
+		if file.Kind != params.ReplicatFile {
+			return "", errors.New("its URL is of a target for events, which cannot be a source")
+		}
+		if _, err := engine.Parse(url); err != nil {
+			return "", err
+		}
+		return replicat.CheckForStream(file)
+	}
+	return "", nil
 }

@@ -13,6 +13,23 @@ import (
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
+func canRedraw(f *os.File) bool { return isTerminal(f) && os.Getenv("TERM") != "dumb" }
+
+// redraw replaces a terminal's last line with some whole lines, and then as much of a new last line as fits.
+func redraw(terminal *os.File, above, line string) {
+	width, _, err := term.GetSize(int(terminal.Fd()))
+	if err != nil || width == 0 {
+		width = 80
+	}
+	fmt.Fprintf(terminal, "\r\x1b[K%s%.*s", above, width-1, line)
+}
+
+func bar(done, total int64) string {
+	const width = 20
+	percent := min(99, 100*done/max(total, 1))
+	return fmt.Sprintf("[%-*s] %2d%%", width, strings.Repeat("=", int(percent)*width/100)+">", percent)
+}
+
 // confirm asks for consent to what has just been printed.
 func confirm(ctx context.Context, yes bool) error {
 	if yes {
