@@ -39,26 +39,3 @@ func (s *interpreter) sendCollisions(ctx context.Context, c call, request string
 		return s.acknowledge(g.Socket().Send(ctx, order, tables), "%s holds for %s until %s stops.", request, cmp.Or(tables, "all tables"), g)
 	})
 }
-
-// totalsOfRules adds the lines of STATS that are shown only when they are not zero.
-func totalsOfRules(tables []control.TableStats, period control.Period, total func(what string, n int64)) {
-	for _, line := range []struct {
-		what  string
-		count func(control.Counts) int64
-	}{
-		{"ignores", func(c control.Counts) int64 { return c.Ignored }},
-		{"exceptions", func(c control.Counts) int64 { return c.Exceptions }},
-		{"insert collisions", func(c control.Counts) int64 { return c.InsertCollisions }},
-		{"update collisions", control.Counts.UpdateCollisions},
-		{"delete collisions", func(c control.Counts) int64 { return c.DeleteCollisions }},
-		{"CDR conflicts", func(c control.Counts) int64 { return c.Conflicts }},
-	} {
-		var sum int64
-		for _, table := range tables {
-			sum += line.count(table.Counts[period])
-		}
-		if sum > 0 {
-			total(line.what, sum)
-		}
-	}
-}

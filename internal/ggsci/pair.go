@@ -34,18 +34,12 @@ func (s *interpreter) pairInvite(ctx context.Context, c call) error {
 
 func (s *interpreter) pairJoin(ctx context.Context, c call) error {
 	name, err := peer.Join(ctx, s.home, unquote(c.subject), c.text("CODE"))
-	if err == nil {
-		s.line("Paired with %s, which knows this home as %s.", unquote(c.subject), name)
-	}
-	return err
+	return s.acknowledge(err, "Paired with %s, which knows this home as %s.", unquote(c.subject), name)
 }
 
 func (s *interpreter) pairAllow(_ context.Context, c call) error {
 	err := peer.Allow(s.home, peer.Name(unquote(c.subject)))
-	if err == nil {
-		s.line("%s may send to this home.", unquote(c.subject))
-	}
-	return err
+	return s.acknowledge(err, "%s may send to this home.", unquote(c.subject))
 }
 
 func (s *interpreter) pairList(context.Context, call) error {
@@ -58,8 +52,5 @@ func (s *interpreter) pairList(context.Context, call) error {
 
 func (s *interpreter) pairRevoke(_ context.Context, c call) error {
 	err := peer.Revoke(s.home, peer.Name(unquote(c.subject)))
-	if err == nil {
-		s.line("Revoked %s.", unquote(c.subject))
-	}
-	return err
+	return s.acknowledge(err, "Revoked %s.", unquote(c.subject))
 }

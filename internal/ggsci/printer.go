@@ -68,3 +68,11 @@ func absolute(path string) string {
 	}
 	return path
 }
+
+// acknowledge prints a line unless there was an error, which it passes on.
+func (p *printer) acknowledge(err error, format string, args ...any) error {
+	if err == nil {
+		p.line(format, args...)
+	}
+	return err
+}

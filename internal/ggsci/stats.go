@@ -136,3 +136,26 @@ func (p *printer) counts(tables []control.TableStats, period control.Period, rat
 	total("operations", sum.Changes())
 	totalsOfRules(tables, period, total)
 }
+
+// totalsOfRules adds the lines of STATS that are shown only when they are not zero.
+func totalsOfRules(tables []control.TableStats, period control.Period, total func(what string, n int64)) {
+	for _, line := range []struct {
+		what  string
+		count func(control.Counts) int64
+	}{
+		{"ignores", func(c control.Counts) int64 { return c.Ignored }},
+		{"exceptions", func(c control.Counts) int64 { return c.Exceptions }},
+		{"insert collisions", func(c control.Counts) int64 { return c.InsertCollisions }},
+		{"update collisions", control.Counts.UpdateCollisions},
+		{"delete collisions", func(c control.Counts) int64 { return c.DeleteCollisions }},
+		{"CDR conflicts", func(c control.Counts) int64 { return c.Conflicts }},
+	} {
+		var sum int64
+		for _, table := range tables {
+			sum += line.count(table.Counts[period])
+		}
+		if sum > 0 {
+			total(line.what, sum)
+		}
+	}
+}
