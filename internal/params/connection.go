@@ -11,7 +11,7 @@ import (
 func readLogin(s *statement) {
 	s.loginPart(s.name(), s.head)
 	for name := range s.options {
-		s.loginPart(name, s.arguments[s.position-1])
+		s.loginPart(name, s.previous())
 	}
 }
 
@@ -53,7 +53,7 @@ func readDatabaseOptions(s *statement) {
 		s.value("an option")
 	}
 	for name := range s.options {
-		switch at := s.arguments[s.position-1]; name {
+		switch at := s.previous(); name {
 		case "HOST":
 			s.file.Process.Login.Host = unquote(s.value("a host after HOST").text)
 		case "CONNECTIONPORT":
@@ -72,7 +72,7 @@ func readDatabaseOptions(s *statement) {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// Variables for a vendor's client library, which Strait does not load.
 	clientVariable = regexp.MustCompile(`(?i)^(ORACLE_\w+|NLS_\w+|TNS_ADMIN|TWO_TASK|LD_LIBRARY_PATH|LIBPATH|\w+_UNIX_PORT)$`)
 )
@@ -81,7 +81,7 @@ var (
 func (s *statement) variable() (name token, rest []token) {
 	n := len(s.arguments)
 	s.position = n
-	if n < 3 || !s.arguments[0].is("(") || !s.arguments[n-1].is(")") || !variableName.MatchString(unquote(s.arguments[1].text)) {
+	if n < 3 || !s.arguments[0].is("(") || !s.arguments[n-1].is(")") || !identifier.MatchString(unquote(s.arguments[1].text)) {
 		s.fail(s.head, "write: %s %s", s.name(), s.parameter.usage)
 		return s.head, nil
 	}

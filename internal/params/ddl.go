@@ -29,7 +29,7 @@ func readDDL(s *statement) {
 	s.once(s.head, "DDL")
 	var rules mapping.DDLRules
 	for name := range s.options {
-		keyword := s.arguments[s.position-1]
+		keyword := s.previous()
 		if name == "INCLUDE" || name == "EXCLUDE" {
 			rules = append(rules, mapping.DDLRule{Exclude: name == "EXCLUDE"})
 			continue

@@ -46,7 +46,7 @@ func readEncryptTrail(s *statement) {
 				s.fail(t, "%v", err)
 			}
 		case "AES128", "AES192":
-			s.warnf(s.arguments[s.position-1], "%s is taken as AES256. The cipher is always %s.", name, trail.CipherName)
+			s.warnf(s.previous(), "%s is taken as AES256. The cipher is always %s.", name, trail.CipherName)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func readTrail(s *statement) {
 	for name := range s.options {
 		switch {
 		case s.file.Kind == ReplicatFile:
-			s.warnf(s.arguments[s.position-1], "%s does nothing here. It is for the Extract that writes the files.", name)
+			s.warnf(s.previous(), "%s does nothing here. It is for the Extract that writes the files.", name)
 			s.skipToOption()
 		case name == "MEGABYTES":
 			s.file.Extract.FileSize = int64(s.number(1, largestMegabytes)) << 20

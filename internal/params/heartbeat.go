@@ -1,12 +1,6 @@
 package params
 
-import (
-	"cmp"
-	"errors"
-
-	"strait/internal/change"
-	"strait/internal/mapping"
-)
+import "cmp"
 
 var heartbeatParameters = []parameter{
 	{names: "GGSCHEMA", in: inGlobals, usage: "name", read: readOwnSchema,
@@ -27,11 +21,6 @@ const (
 	SwitchedOff
 )
 
-// HeartbeatTable names the main heartbeat table. A part that is empty is left to its default.
-func (g Globals) HeartbeatTable() change.TableName {
-	return change.TableName{Schema: cmp.Or(g.NamedHeartbeatTable.Schema, g.Schema, g.CheckpointTable.Schema), Name: g.NamedHeartbeatTable.Name}
-}
-
 // WantsHeartbeats reports whether a Replicat is to write heartbeats, if its target has the tables.
 func (g Globals) WantsHeartbeats(r Replicat) bool {
 	return cmp.Or(r.Heartbeats, g.Heartbeats) != SwitchedOff
@@ -47,20 +36,4 @@ func readHeartbeatSwitch(s *statement) {
 		return
 	}
 	s.file.Replicat.Heartbeats = position
-}
-
-func readHeartbeatTable(s *statement) {
-	s.once(s.head, "HEARTBEATTABLE")
-	s.file.Globals.NamedHeartbeatTable = readName(s, mapping.ParseName)
-}
-
-func readOwnSchema(s *statement) {
-	s.once(s.head, "GGSCHEMA")
-	s.file.Globals.Schema = readName(s, func(text string) (string, error) {
-		name, err := mapping.ParseName(text)
-		if err == nil && name.Schema != "" {
-			err = errors.New("GGSCHEMA takes a schema's name alone, as in GGSCHEMA ggadmin")
-		}
-		return name.Name, err
-	})
 }

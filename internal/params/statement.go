@@ -195,3 +195,37 @@ func (s *statement) unexpected(t token) {
 	}
 	s.fail(t, "%s is not expected in %s.%s", s.show(t), s.name(), advice)
 }
+
+// previous returns the token that was read last. In a clause's reader, that is at first its name.
+func (s *statement) previous() token { return s.arguments[s.position-1] }
+
+// bracketed takes a part in parentheses, and lets read go through what is inside as if
+// that were the whole statement. example shows the clause, for a message.
+func (s *statement) bracketed(example string, read func()) {
+	name := s.previous()
+	if !s.accept("(") {
+		s.fail(name, "%s needs parentheses, as in %s", strings.ToUpper(name.text), example)
+		return
+	}
+	whole, end := s.arguments, s.position
+	for depth := 0; end < len(whole) && (depth > 0 || !whole[end].is(")")); end++ {
+		depth += nesting(whole[end])
+	}
+	if s.arguments = whole[:end]; !s.more() {
+		s.fail(name, "%s is empty. Write it like %s", strings.ToUpper(name.text), example)
+	} else {
+		read()
+		s.end()
+	}
+	s.arguments, s.position = whole, min(end+1, len(whole))
+}
+
+func nesting(t token) int {
+	switch t.text {
+	case "(":
+		return 1
+	case ")":
+		return -1
+	}
+	return 0
+}

@@ -60,40 +60,6 @@ func optionsOf(clauses []clause) (options []option) {
 	return options
 }
 
-// previous returns the token that was read last. In a clause's reader, that is at first its name.
-func (s *statement) previous() token { return s.arguments[s.position-1] }
-
-// bracketed takes a part in parentheses, and lets read go through what is inside as if
-// that were the whole statement. example shows the clause, for a message.
-func (s *statement) bracketed(example string, read func()) {
-	name := s.previous()
-	if !s.accept("(") {
-		s.fail(name, "%s needs parentheses, as in %s", strings.ToUpper(name.text), example)
-		return
-	}
-	whole, end := s.arguments, s.position
-	for depth := 0; end < len(whole) && (depth > 0 || !whole[end].is(")")); end++ {
-		depth += nesting(whole[end])
-	}
-	if s.arguments = whole[:end]; !s.more() {
-		s.fail(name, "%s is empty. Write it like %s", strings.ToUpper(name.text), example)
-	} else {
-		read()
-		s.end()
-	}
-	s.arguments, s.position = whole, min(end+1, len(whole))
-}
-
-func nesting(t token) int {
-	switch t.text {
-	case "(":
-		return 1
-	case ")":
-		return -1
-	}
-	return 0
-}
-
 // readClauses reads the rest of a TABLE or MAP statement, or of a part in parentheses, into a rule.
 func (s *statement) readClauses(rule *mapping.Map) {
 	for name := range s.options {
@@ -144,9 +110,4 @@ func readMap(s *statement) {
 func readMapExclude(s *statement) {
 	maps := &s.file.Replicat.Maps
 	maps.Exclude = append(maps.Exclude, readName(s, mapping.ParsePattern))
-}
-
-func readCheckpointTable(s *statement) {
-	s.once(s.head, "CHECKPOINTTABLE")
-	s.file.Globals.CheckpointTable = readName(s, mapping.ParseName)
 }

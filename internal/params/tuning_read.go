@@ -75,7 +75,7 @@ func readGroupTransOps(s *statement) {
 
 func readBatchOptions(s *statement) {
 	for name := range s.options {
-		switch at := s.arguments[s.position-1]; name {
+		switch at := s.previous(); name {
 		case "BATCHTRANSOPS":
 			s.tuning.batchTransOps = setting{at, s.number(1, largestRecords)}
 		case "OPSPERBATCH":
@@ -105,8 +105,6 @@ func readPool(s *statement) {
 	s.fail(t, "STREAMS_POOL_SIZE needs a size from %dM to %dG: a whole number of bytes, or one with K, M or G straight after it", smallestPool>>20, largestPool>>30)
 }
 
-var optionName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 // readIntegrated reads the list after INTEGRATEDPARAMS, whose name is at.
 func readIntegrated(s *statement, at token) {
 	const write = "write: INTEGRATEDPARAMS (name value, name value)"
@@ -124,7 +122,7 @@ func readIntegrated(s *statement, at token) {
 		s.accept("=")
 		value := s.peek()
 		s.position++
-		if !optionName.MatchString(name.text) || value.is("", ")") {
+		if !identifier.MatchString(name.text) || value.is("", ")") {
 			s.fail(name, write)
 			return
 		}

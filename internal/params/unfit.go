@@ -33,7 +33,7 @@ func readUnfitValue(s *statement) {
 		s.position = min(s.position+1, len(s.arguments))
 	}
 	for name := range s.options {
-		switch at := s.arguments[s.position-1]; {
+		switch at := s.previous(); {
 		case name == "TABLE" && rule.Table == nil:
 			pattern := readName(s, mapping.ParsePattern)
 			rule.Table = &pattern
