@@ -60,8 +60,18 @@ func rootCommand(urls hiddenURLs) *cobra.Command {
 	}
 	root.PersistentFlags().String("home", "", "Strait's `directory` (default: $STRAIT_HOME, else . if it holds dirprm/, else ./strait-home)")
 	root.PersistentPreRunE = func(_ *cobra.Command, args []string) error { return urls.checkPlaced(args) }
-	root.AddCommand(syncCommand(urls), statusCommand(), discardsCommand(), diagnoseCommand(), waitCommand(), verifyCommand(urls), reloadCommand(), cutoverCommand(), teardownCommand(), demoCommand(), versionCommand(),
-		ggsciCommand(), logdumpCommand(), checkprmCommand(), managerCommand(), webCommand(), pairCommand(), processCommand(control.Extract), processCommand(control.Replicat))
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Replicate", syncCommand(urls), reloadCommand(), cutoverCommand(), teardownCommand(), demoCommand())
+	section("Watch and mend", statusCommand(), waitCommand(), diagnoseCommand(), verifyCommand(urls), discardsCommand(), logdumpCommand(), webCommand())
+	section("Run groups from parameter files",
+		ggsciCommand(), managerCommand(), checkprmCommand(), pairCommand(), processCommand(control.Extract), processCommand(control.Replicat))
+	root.AddCommand(versionCommand())
 	return root
 }
 

@@ -160,7 +160,7 @@ func (c *cutoverCall) cutOver(ctx context.Context, p *pipeline.Pipeline, report 
 		if c.asJSON && !c.yes {
 			return errors.New("nothing was changed. Add --yes to agree to what the JSON lists")
 		}
-		return confirm(ctx, c.yes)
+		return confirm(ctx, os.Stdout, c.yes)
 	}})
 	if err != nil {
 		report.ReverseHome = ""
@@ -203,7 +203,7 @@ func (c *cutoverCall) callOff(ctx context.Context, p *pipeline.Pipeline) error {
 	defer release()
 	if past, _, _ := p.PastCutover(); !past.Ready.IsZero() && !past.Reverse { // UndoCutover reports an error
 		fmt.Println("This lets replication go on to the target. Whatever has been written to the target since the cutover stays there, and may stop it.")
-		if err := confirm(ctx, c.yes); err != nil {
+		if err := confirm(ctx, os.Stdout, c.yes); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,7 @@ func diagnoseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diagnose [GROUP]",
 		Short: "Say what holds each Replicat and Pump back, and what to change",
+		Long:  "Watches each Replicat and Pump for a moment, and says what holds it back and what to\nchange. GROUP may have wildcards. It exits with 0 whatever it finds.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, h home.Home, args []string) error {
 			if span < 100*time.Millisecond || span > time.Hour {
@@ -61,7 +62,7 @@ type diagnosisReport struct {
 	Version   int                  `json:"version"`
 	Replicats []diagnose.Diagnosis `json:"replicats"`
 	// Pumps has the Extracts with a remote trail, too.
-	Pumps []diagnose.Diagnosis `json:"pumps,omitempty"`
+	Pumps []diagnose.Diagnosis `json:"pumps"`
 }
 
 // groupsToDiagnose leaves one-off loads out of a wildcard, as GGSCI does.
@@ -78,7 +79,7 @@ func groupsToDiagnose(h home.Home, pattern string) ([]group.Group, error) {
 
 // diagnoseOver takes both readings of each group, with one wait for all.
 func diagnoseOver(ctx context.Context, groups []group.Group, span time.Duration) (found diagnosisReport, err error) {
-	found = diagnosisReport{Version: 1, Replicats: []diagnose.Diagnosis{}}
+	found = diagnosisReport{Version: 1, Replicats: []diagnose.Diagnosis{}, Pumps: []diagnose.Diagnosis{}}
 	before := make([]diagnose.Reading, len(groups))
 	for i, g := range groups {
 		if before[i], err = diagnose.Read(ctx, g); err != nil {

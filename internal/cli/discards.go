@@ -36,7 +36,7 @@ func discardsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discards [GROUP] [ENTRY ...]",
 		Short: "List the records that Replicats have discarded, and retry or forget them",
-		Long: "List the records that Replicats have discarded, and retry or forget them.\n" +
+		Long: "Lists the records that Replicats have discarded, and retries or forgets them.\n" +
 			"An ENTRY is a number from the list, or a range such as 5-9. Without one, all are meant.",
 		Example: "  strait discards app1\n  strait discards app1 --retry\n  strait discards app1 3 5-9 --forget",
 		RunE:    action(c.run).run,
@@ -46,7 +46,7 @@ func discardsCommand() *cobra.Command {
 	flags.BoolVar(&c.pending, "pending", false, "list only the entries that have yet to be dealt with")
 	flags.BoolVar(&c.retry, "retry", false, "apply the entries again, by the group's present rules")
 	flags.BoolVar(&c.forget, "forget", false, "mark the entries as dealt with")
-	flags.BoolVarP(&c.yes, "yes", "y", false, "retry entries that cannot be checked against later changes; forget all without asking")
+	flags.BoolVar(&c.yes, "yes", false, "retry entries that cannot be checked against later changes; forget all without asking")
 	cmd.MarkFlagsMutuallyExclusive("retry", "forget", "pending")
 	return cmd
 }
@@ -156,7 +156,7 @@ func (c *discardsCall) send(ctx context.Context, setup group.Setup, order replic
 	defer before.index.Close()
 	if c.forget && c.spans == nil && !c.yes {
 		fmt.Fprintf(os.Stderr, "This marks all %s pending entries of %s as dealt with. They cannot be retried afterwards.\n", human.Number(before.pending()), setup.Group)
-		if err := confirm(ctx, false); err != nil {
+		if err := confirm(ctx, os.Stderr, false); err != nil {
 			return after, err
 		}
 	}

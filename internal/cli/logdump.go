@@ -22,7 +22,7 @@ func logdumpCommand() *cobra.Command {
 		Short: "Show what is in a trail file",
 		Long: `Prints a trail file, or one record of it. Without a file it takes commands, at a
 prompt or from a pipe; HELP lists them. It reads what it can of a damaged file,
-and then exits with status 1.`,
+and then exits with 1.`,
 		Example: `  strait logdump dirdat/aa000000000 --rba 1532 --json`,
 		Args:    cobra.MaximumNArgs(1),
 	}

@@ -135,7 +135,7 @@ func (o *syncOptions) run(ctx context.Context, h home.Home, args []string) error
 		if printFindings(report); len(report.Alterations)+len(report.Risks) == 0 {
 			return nil
 		}
-		return confirm(ctx, o.yes)
+		return confirm(ctx, os.Stdout, o.yes)
 	}
 	if printer, prints := request.Target.Endpoint.(engine.Printer); prints {
 		return o.print(ctx, pipeline.In(h), request, printer)

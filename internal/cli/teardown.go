@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ func teardown(ctx context.Context, h home.Home, yes bool) error {
 	if back := p.Reverse(); back.Check() == nil {
 		fmt.Printf("It also ends the replication back to the old source, in %s.\n", back.Home)
 	}
-	if err := confirm(ctx, yes); err != nil {
+	if err := confirm(ctx, os.Stdout, yes); err != nil {
 		return err
 	}
 	p.Echo = func(e event.Event) { fmt.Println(e.Text) }

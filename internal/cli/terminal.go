@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -30,15 +31,15 @@ func bar(done, total int64) string {
 	return fmt.Sprintf("[%-*s] %2d%%", width, strings.Repeat("=", int(percent)*width/100)+">", percent)
 }
 
-// confirm asks for consent to what has just been printed.
-func confirm(ctx context.Context, yes bool) error {
+// confirm asks for consent to what has just been printed to out.
+func confirm(ctx context.Context, out io.Writer, yes bool) error {
 	if yes {
 		return nil
 	}
 	if !isTerminal(os.Stdin) {
 		return errors.New("nothing was changed, as there is no terminal to ask at. Add --yes to agree to the above")
 	}
-	fmt.Print("Go ahead? [y/N] ")
+	fmt.Fprint(out, "Go ahead? [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
@@ -46,7 +47,7 @@ func confirm(ctx context.Context, yes bool) error {
 	}()
 	select {
 	case <-ctx.Done():
-		fmt.Println()
+		fmt.Fprintln(out)
 	case word := <-answer:
 		if word == "y" || word == "yes" {
 			return nil

@@ -100,6 +100,9 @@ func chooseReplicat(h home.Home, args []string) (group.Group, error) {
 	if len(groups) == 0 {
 		return group.Group{}, errors.New("this home has no Replicat. Run strait verify in the target's home, with the source's URL")
 	}
+	if len(args) > 0 {
+		return group.Group{}, fmt.Errorf("%s has no Replicat named %.40q. It has %s", h, wanted, strings.Join(names, ", "))
+	}
 	return group.Group{}, wrongCall{fmt.Errorf("name one of this home's Replicats: %s", strings.Join(names, ", "))}
 }
 

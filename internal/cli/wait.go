@@ -28,6 +28,7 @@ func waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait",
 		Short: "Return when everything committed so far is applied",
+		Long:  "Returns when everything that the source has committed so far is applied, beyond any\nPumps too. Run it in the source's home. It exits with 1 at the timeout.",
 		Args:  cobra.NoArgs,
 		RunE: action(func(ctx context.Context, h home.Home, _ []string) error {
 			if timeout <= 0 {

@@ -56,7 +56,7 @@ func (m *Monitor) Reached(t trail.Trail, c trail.Commit) {
 			s.Checkpointed = time.Now()
 		}
 		if s.TrailFile == "" {
-			s.Startup = c
+			s.Startup = Startup{Position: c.End, Serial: c.Serial, CSN: c.CSN, SourceTime: c.Time.Time()}
 		}
 		if s.TrailFile == "" || s.Position.Seqno != c.End.Seqno || s.Serial == 0 {
 			s.TrailFile = t.File(c.End.Seqno)

@@ -47,7 +47,7 @@ type Status struct {
 	// Port is the one that Manager listens on.
 	Port int `json:"port,omitempty"`
 	// Startup is where the group was when it started.
-	Startup trail.Commit `json:"startup,omitzero"`
+	Startup Startup `json:"startup,omitzero"`
 
 	// These describe the last transaction made durable.
 	TrailFile    string         `json:"trail_file"`
@@ -132,6 +132,14 @@ type RecordError struct {
 
 func (e *RecordError) Error() string { return e.Err.Error() }
 func (e *RecordError) Unwrap() error { return e.Err }
+
+// A Startup is the last durable transaction that a run found. Its fields are named as the Status's own.
+type Startup struct {
+	Position   trail.Position `json:"position"`
+	Serial     change.Serial  `json:"serial"`
+	CSN        change.CSN     `json:"csn"`
+	SourceTime time.Time      `json:"source_time,omitzero"`
+}
 
 // LoadProgress describes a load that Extract has not finished reading.
 type LoadProgress struct {

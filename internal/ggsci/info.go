@@ -14,7 +14,6 @@ import (
 	"strait/internal/group"
 	"strait/internal/home"
 	"strait/internal/manager"
-	"strait/internal/trail"
 )
 
 // A view is all that the layouts show of a group, at one moment.
@@ -179,9 +178,9 @@ func (s *interpreter) filesOf(g group.Group) {
 }
 
 // startup returns where the group's last run began, or where its first will.
-func (v view) startup() trail.Commit {
+func (v view) startup() control.Startup {
 	if v.Started.IsZero() {
-		return trail.Commit{CSN: cmp.Or(v.CSN, v.begin), End: v.Position}
+		return control.Startup{CSN: cmp.Or(v.CSN, v.begin), Position: v.Position}
 	}
 	return v.Startup
 }

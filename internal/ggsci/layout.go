@@ -133,7 +133,7 @@ func (p *printer) detail(v view) {
 	p.paragraph()
 	p.line(row, "Extract Source", "Begin", "End")
 	p.paragraph()
-	p.line(row, cmp.Or(source, notAvailable), stamp(v.Startup.Time.Time(), toTheMinute, never), stamp(v.readTime(), toTheMinute, "First Record"))
+	p.line(row, cmp.Or(source, notAvailable), stamp(v.Startup.SourceTime, toTheMinute, never), stamp(v.readTime(), toTheMinute, "First Record"))
 }
 
 // checkpoints is SHOWCH.
@@ -164,13 +164,13 @@ func (p *printer) checkpoints(v view) {
 	if v.captures() {
 		source = "Database Log"
 		heading("  " + source)
-		inLog(startup, first.Time.Time(), first.CSN)
+		inLog(startup, first.SourceTime, first.CSN)
 		// A source hands over whole transactions, so none is ever open at a checkpoint.
 		inLog("Recovery Checkpoint (position of oldest unprocessed transaction in the data source)", v.readTime(), cmp.Or(v.begin, v.CSN))
 		inLog(current, v.readTime(), cmp.Or(v.begin, v.CSN))
 	} else {
 		heading("  " + source)
-		inTrail(startup, v.trail, first.Time.Time(), first.End)
+		inTrail(startup, v.trail, first.SourceTime, first.Position)
 		inTrail(current, v.trail, v.SourceTime, v.Position)
 	}
 	if out := v.output(); v.Kind == control.Extract {

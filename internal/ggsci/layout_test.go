@@ -20,7 +20,7 @@ func running(kind control.Kind, name string) view {
 	return view{
 		Status: control.Status{
 			Kind: kind, Name: name, State: control.Running, PID: 4802, Started: started,
-			Startup:  trail.Commit{End: trail.Position{Seqno: 11, RBA: 500}},
+			Startup:  control.Startup{Position: trail.Position{Seqno: 11, RBA: 500}},
 			Position: trail.Position{Seqno: 12, RBA: 88213}, SourceTime: read, Checkpointed: read.Add(2 * time.Second),
 		},
 		now: read.Add(9 * time.Second), trail: "./dirdat/k1", file: "./dirdat/k1000000012",

@@ -16,8 +16,16 @@ import (
 // The JSON lines are a promise to scripts, listed in docs/reference/logdump.md: a field may
 // be added, but never changed or removed.
 
+// A jsonKind begins each line. Every line has the version, since any may be printed alone.
+type jsonKind struct {
+	Version int    `json:"version"`
+	Type    string `json:"type"`
+}
+
+func kindOf(lineType string) jsonKind { return jsonKind{Version: 1, Type: lineType} }
+
 type jsonPlace struct {
-	Type   string    `json:"type"`
+	jsonKind
 	RBA    trail.RBA `json:"rba"`
 	Length int       `json:"length"`
 }
@@ -86,21 +94,21 @@ type jsonBytes struct {
 }
 
 type jsonDamage struct {
-	Type string `json:"type"`
+	jsonKind
 	damage
 }
 
 // jsonLines prints frames for programs.
 type jsonLines struct{ out *bufio.Writer }
 
-func (j jsonLines) damage(bad damage) { writeJSON(j.out, jsonDamage{"damage", bad}) }
+func (j jsonLines) damage(bad damage) { writeJSON(j.out, jsonDamage{kindOf("damage"), bad}) }
 
 func (j jsonLines) frame(in *file, f *trail.Frame) error {
 	switch f.Kind {
 	case trail.HeaderFrame:
 		h := in.Header
 		line := jsonHeader{
-			jsonPlace: jsonPlace{"header", f.At.RBA, f.Length}, Format: h.Format, Trail: h.Trail, Seqno: h.Seqno,
+			jsonPlace: jsonPlace{kindOf("header"), f.At.RBA, f.Length}, Format: h.Format, Trail: h.Trail, Seqno: h.Seqno,
 			Created: jsonTime(h.Created), Charset: h.Charset, AfterSerial: h.After, Encryption: h.Encryption, Origin: h.Origin, Size: in.Size(),
 		}
 		trailer, err := in.Trailer()
@@ -113,7 +121,7 @@ func (j jsonLines) frame(in *file, f *trail.Frame) error {
 		}
 		writeJSON(j.out, line)
 	case trail.TableFrame:
-		writeJSON(j.out, jsonDefinition{jsonPlace{"definition", f.At.RBA, f.Length}, f.Table})
+		writeJSON(j.out, jsonDefinition{jsonPlace{kindOf("definition"), f.At.RBA, f.Length}, f.Table})
 	case trail.RecordFrame:
 		writeJSON(j.out, newJSONRecord(in, f))
 	}
@@ -123,7 +131,7 @@ func (j jsonLines) frame(in *file, f *trail.Frame) error {
 func newJSONRecord(in *file, f *trail.Frame) jsonRecord {
 	name, _ := tableOf(f)
 	r := jsonRecord{
-		jsonPlace: jsonPlace{"record", f.At.RBA, f.Length},
+		jsonPlace: jsonPlace{kindOf("record"), f.At.RBA, f.Length},
 		Op:        f.Op.String(), IOType: ioTypeOf(f), TransInd: transIndOf(f), Time: jsonTime(f.Time),
 		Schema: name.Schema, Table: name.Name, CSN: in.csn(f), Serial: f.Serial, Loaded: f.Loaded, Whole: f.Attrs.Has(change.AttrWhole),
 		Before: in.jsonRow(f.Table, f.Before), After: in.jsonRow(f.Table, f.After),

@@ -165,7 +165,7 @@ func (p *pager) start(f *file, at *trail.RBA, end trail.RBA) (trail.RBA, error) 
 func (p *pager) collect(f *file, from, to *trail.RBA, end trail.RBA) (records []json.RawMessage, exhausted bool, err error) {
 	records, size := []json.RawMessage{}, 0
 	add := func(encoded []byte, _ error) { records, size = append(records, encoded), size+len(encoded) } // these types always encode
-	c := &cursor{file: f, from: *from, to: *to, report: func(bad damage) { add(json.Marshal(jsonDamage{"damage", bad})) }}
+	c := &cursor{file: f, from: *from, to: *to, report: func(bad damage) { add(json.Marshal(jsonDamage{kindOf("damage"), bad})) }}
 	advance, edge, last := c.next, to, end
 	if p.Back {
 		advance, edge, last = c.previous, from, 0
