@@ -15,15 +15,8 @@ var (
 	straitBinary = suite.Binary
 	must         = suite.Must
 	eventually   = suite.Eventually
+	onlyThorough = suite.OnlyWith(thorough)
 	finish       = suite.Finish
 )
 
 func TestMain(m *testing.M) { suite.Main(m) }
-
-// onlyThorough keeps a costly test out of CI.
-func onlyThorough(t *testing.T) {
-	t.Helper()
-	if !*thorough {
-		t.Skip("runs with -all")
-	}
-}

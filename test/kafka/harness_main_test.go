@@ -16,6 +16,7 @@ var thorough = flag.Bool("all", false, "run the long forms, with many more kills
 var (
 	must           = suite.Must
 	eventually     = suite.Eventually
+	onlyThorough   = suite.OnlyWith(thorough)
 	requirePhrases = suite.RequirePhrases
 )
 
@@ -25,11 +26,3 @@ var nameCount atomic.Int64
 
 // newName returns a name for a database, a topic or a prefix that no other test has, and that begins no other name.
 func newName() string { return fmt.Sprintf("test%04d", nameCount.Add(1)) }
-
-// onlyThorough keeps a costly test out of CI.
-func onlyThorough(t *testing.T) {
-	t.Helper()
-	if !*thorough {
-		t.Skip("runs with -all")
-	}
-}
