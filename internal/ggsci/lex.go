@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // longestCommand is in bytes, and counts all of a command's lines.
@@ -15,14 +16,15 @@ var errTooLong = fmt.Errorf("a command is longer than %d bytes", longestCommand)
 
 // Double quotes may open anywhere in a word, as in public."Odd name". Single
 // quotes count only at its start. A URL may have commas between its hosts.
-const wordShape = `(?:'[^']*')+|\w+://[^\s"/]*/(?:"[^"]*"|[^\s,"])*|(?:"[^"]*"|[^\s,"])+`
+// Text from a web page may have any kind of space.
+const wordShape = `(?:'[^']*')+|\w+://[^\s\pZ"/]*/(?:"[^"]*"|[^\s\pZ,"])*|(?:"[^"]*"|[^\s\pZ,"])+`
 
 var (
 	wordOrComment = regexp.MustCompile(`--.*|` + wordShape + `|"`)
-	commentLine   = regexp.MustCompile(`(?i)^(?:--|(?:COMMENT|REM|REMARK)(?:\s|$))`)
-	continued     = regexp.MustCompile(`(?:^|[\s,])&$`)
+	commentLine   = regexp.MustCompile(`(?i)^(?:--|(?:COMMENT|REM|REMARK)(?:[\s\pZ]|$))`)
+	continued     = regexp.MustCompile(`(?:^|[\s\pZ,])&$`)
 	// A line for the shell has the shell's own quotes, dashes and ampersands.
-	shellLine = regexp.MustCompile(`(?is)^SH(?:ELL)?(?:\s+(.*))?$`)
+	shellLine = regexp.MustCompile(`(?is)^SH(?:ELL)?(?:[\s\pZ]+(.*))?$`)
 )
 
 // A draft is a command whose lines are still being read.
@@ -102,6 +104,9 @@ func (d *draft) add(line string) (whole bool, err error) {
 
 // split returns a command's words with their quotes. Commas count as spaces.
 func split(text string) ([]string, error) {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) { // or a name or a password would be stored as another
+		return nil, errors.New("the command is not UTF-8 text. Save its file as UTF-8")
+	}
 	words := wordOrComment.FindAllString(text, -1)
 	for _, word := range words {
 		if word == `"` || word[0] == '\'' && (len(word) == 1 || !strings.HasSuffix(word, "'")) {

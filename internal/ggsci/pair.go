@@ -9,7 +9,7 @@ import (
 )
 
 // A code wherever it stands, and whatever stands in the place of one.
-var pairingCode = regexp.MustCompile(`(?i)` + peer.CodePrefix + `\S+|(\bPAIR[\s,]+JOIN\b.*\bCODE[\s,]+)\S+`)
+var pairingCode = regexp.MustCompile(`(?i)` + peer.CodePrefix + `\S+|(\bPAIR[\s\pZ,]+JOIN\b.*\bCODE[\s\pZ,]+)\S+`)
 
 func pairCommands() []command {
 	type s = interpreter

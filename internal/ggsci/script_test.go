@@ -83,3 +83,31 @@ func TestCompletion(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyKindOfSpaceSeparatesWords(t *testing.T) {
+	pasted := func(text string) string { return strings.NewReplacer(" ", "\u00a0", "_", " ").Replace(text) }
+	h := newHome(t, map[string]string{"dirprm/a.prm": pasted("USERID u, PASSWORD SECRET\nUSERID u/SECRET\n")})
+	out, err := run(t, h, pasted("rem a note\nalter credentialstore add user u &\npassword SECRET alias 'a b_c'\nview params a\nhistory\nview ggsevt\n"))
+	if err != nil || strings.Contains(out, "SECRET") {
+		t.Errorf("%v in:\n%s", err, out)
+	}
+	store, err := h.Credentials()
+	if stored, _ := store.Find(home.Alias{Name: "a\u00a0b c"}); err != nil || stored.Password != "SECRET" {
+		t.Errorf("stored %+v, %v", store, err)
+	}
+	if c, _ := parse(pasted("pair join h:1 code SECRET")); strings.Contains(c.public, "SECRET") {
+		t.Errorf("shown as %s", c.public)
+	}
+}
+
+func TestOnlyCommentsMayBeInAnotherEncoding(t *testing.T) {
+	h := newHome(t, nil)
+	const add = "alter credentialstore add user u password "
+	out, err := run(t, h, "-- caf\xe9\n"+add+"caf\xe9\n"+add+"cafe\x00\ninfo mgr -- caf\xe9\n")
+	if err == nil || err.Error() != "2 of 3 commands failed" || strings.Count(out, "not UTF-8") != 2 {
+		t.Errorf("%v in:\n%s", err, out)
+	}
+	if store, _ := h.Credentials(); len(store) > 0 {
+		t.Errorf("stored %+v", store)
+	}
+}
