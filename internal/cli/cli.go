@@ -58,6 +58,7 @@ func rootCommand(urls hiddenURLs) *cobra.Command {
 			return errors.New("a command is needed")
 		},
 	}
+	root.Flags().Bool("version", false, "show the release") // or cobra would take -v for it too
 	root.PersistentFlags().String("home", "", "Strait's `directory` (default: $STRAIT_HOME, else . if it holds dirprm/, else ./strait-home)")
 	root.PersistentPreRunE = func(_ *cobra.Command, args []string) error { return urls.checkPlaced(args) }
 	section := func(title string, commands ...*cobra.Command) {

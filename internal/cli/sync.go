@@ -64,7 +64,7 @@ To Kafka, or to - for standard output, it sends rows and changes as JSON events.
 	flags.BoolVar(&o.once, "once", false, "exit when everything committed so far is applied")
 	flags.BoolVar(&o.yes, "yes", false, "agree to alter tables where replication needs it")
 	flags.StringArrayVar(&o.unfit, "unfit", nil, "add a `rule` for values that the target cannot hold: CASE[:TABLE[:COLUMN]]=ACTION, as in zerodate=null")
-	flags.Int64Var(&o.megabytes, "trail-megabytes", 0, "start a new trail file at this `size` (default 500)")
+	flags.Int64Var(&o.megabytes, "trail-megabytes", 0, "start a new trail file after `n` megabytes (default 500)")
 	o.web.addTo(cmd)
 	flags.StringVar(&o.trailLimit, "trail-limit", "", "pause capture while the trail has this `size`, such as 20G; it is kept for later runs, and none removes it")
 	return cmd

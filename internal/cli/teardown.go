@@ -18,6 +18,7 @@ func teardownCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "teardown",
 		Short: "End replication for good, and remove what Strait put on both databases",
+		Long:  "Ends replication for good. It removes what Strait put on both databases, and the trail.\nYour tables and rows stay. Stop \"strait sync\" first.",
 		Args:  cobra.NoArgs,
 		RunE:  action(func(ctx context.Context, h home.Home, _ []string) error { return teardown(ctx, h, yes) }).run,
 	}
