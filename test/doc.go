@@ -13,7 +13,9 @@
 // The harness is in the harness_*_test.go files. Its methods fail the test on any error, so they belong on the test's
 // own goroutine. No test sleeps in the hope that something happens: it uses wait, syncOnce or eventually.
 //
-// A test of Pumps starts from newRoute, or from newSender and its anotherHost, in pump_harness_test.go.
+// Three more files build on that. A test of groups that are set up in GGSCI starts from newSite or newChain, in
+// ggsci_harness_test.go; one of parallel apply from newBacklogSite, in parallel_harness_test.go; and one of Pumps
+// from newRoute, or from newSender and its anotherHost, in pump_harness_test.go.
 //
 // A scenario that is only SQL needs no code: add a file to testdata/postgres, in the format that sqlCase describes.
 package test
