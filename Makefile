@@ -7,7 +7,7 @@ BENCH_PG_VERSION ?= 18
 # For example: make bench BENCH_FLAGS='-experiments pgbench -runs 5'
 BENCH_FLAGS ?=
 
-.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install screenshots dist bench fuzz lint
+.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install torture sabotage screenshots dist bench fuzz lint
 
 build:
 	go build -o bin/strait ./cmd/strait
@@ -85,6 +85,16 @@ test-campaign:
 	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test -all
 	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -fault-rounds $(FAULT_ROUNDS)
 	$(WITH_DEBIAN) go test -count=1 -timeout 0 -run TwoWritersConverge ./test/engines -two-way-rounds 40
+
+# About 1,100 faults. Only from version 17 on does PostgreSQL keep a slot through a failover.
+TORTURE_FLAGS ?= -episodes 16
+WITH_TORTURE := scripts/with-postgres.sh 18 scripts/with-mysql.sh mariadb go test -count=1 -vet=off -timeout 0 -parallel 2 -v ./test/torture
+
+torture:
+	$(WITH_TORTURE) -run Campaign $(TORTURE_FLAGS)
+
+sabotage:
+	$(WITH_TORTURE) -run Sabotage -sabotage
 
 # Needs PAGILA_DIR and SAKILA_DIR: folders that hold pagila-schema.sql.gz and pagila-data.sql.gz, and the same for sakila.
 test-samples:

@@ -3,14 +3,11 @@ package test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"strait/internal/testkit"
-	"strait/internal/testkit/suite"
-	"strait/internal/vfs"
 )
 
 const (
@@ -145,42 +142,15 @@ func TestPumpWaitsAtTheLimitOfItsRemoteTrail(t *testing.T) {
 	sender.requireEqual()
 }
 
-// smallDisk returns a directory on a disk of its own. That is mounted in the namespace of a
-// child, through which it is reached, and so goes with the test.
-func smallDisk(t *testing.T, megabytes int) string {
-	dir, err := os.MkdirTemp(suite.Scratch(), "disk-")
-	must(t, err)
-	const script = `mount -t tmpfs -o size="$1"m none "$0" && echo mounted && exec sleep 3600`
-	holder, err := testkit.Start(exec.CommandContext(t.Context(), "unshare", "--map-root-user", "--mount", "sh", "-c", script, dir, fmt.Sprint(megabytes)))
-	if err != nil {
-		t.Skipf("cannot mount a small disk: %v", err)
-	}
-	t.Cleanup(holder.Kill)
-	eventually(t, "the disk is mounted", func() bool { return holder.Exited() || strings.Contains(holder.Output(), "mounted\n") })
-	if holder.Exited() {
-		t.Skipf("cannot mount a small disk: %s", holder.Output())
-	}
-	return fmt.Sprintf("/proc/%d/root%s", holder.Pid(), dir)
-}
-
-// fill takes all the room that a disk has left.
-func fill(t *testing.T, file string) {
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	must(t, err)
-	defer f.Close()
-	for block := make([]byte, 64<<10); err == nil; {
-		_, err = f.Write(block)
-	}
-	if !vfs.IsFull(err) {
-		t.Fatal(err)
-	}
-}
-
 func TestSyncOutlastsAFullDisk(t *testing.T) {
 	pumpScenario(t)
-	disk := smallDisk(t, 48)
+	disk, err := testkit.MountDisk(t.Context(), t.TempDir(), 48)
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(disk.Close)
 	p := newPair(t)
-	p.home = filepath.Join(disk, "home")
+	p.home = filepath.Join(disk.Path, "home")
 	p.source.Exec(wideTable)
 	run := p.startSync("--yes", "--trail-megabytes", "1")
 	p.wait()
@@ -189,17 +159,17 @@ func TestSyncOutlastsAFullDisk(t *testing.T) {
 		run.AwaitStatus("Extract waits for room", func(s testkit.Status) bool { return strings.Contains(s.Extract().AwaitingSpace, "is full") })
 	}
 
-	filler := filepath.Join(disk, "filler")
-	fill(t, filler)
+	must(t, disk.Fill())
 	p.addWide(20, 100)
 	awaitFull()
-	fill(t, filler) // and what Extract has let go of
+	must(t, disk.Fill()) // and what Extract has let go of
 	p.requireFailure(p.strait("wait", "--timeout", "50ms"), "EXTRACT SYNCE is waiting for room", "is full")
-	must(t, os.Remove(filler))
+	must(t, disk.Free())
 	p.wait()
 	p.requireEqual()
 
 	// This transaction is streamed, and needs room in the spool as well as in the trail.
+	filler := filepath.Join(disk.Path, "other")
 	must(t, os.WriteFile(filler, make([]byte, 32<<20), 0o600))
 	p.addWide(1, 12000)
 	awaitFull()

@@ -22,11 +22,13 @@ const (
 	gatherPause = 500 * time.Microsecond
 )
 
-// A Proxy stands for a network. It passes loopback connections on to one address, and can delay, stall and cut them.
+// A Proxy stands for a network. It passes loopback connections on to one address, and can slow, stall and cut them.
 type Proxy struct {
 	listener net.Listener
-	to       string
+	to       atomic.Pointer[string]
+	trap     atomic.Pointer[trap]
 	oneWay   atomic.Int64
+	rate     atomic.Int64
 	sent     atomic.Int64
 	running  sync.WaitGroup
 
@@ -43,7 +45,8 @@ func StartProxy(to string, roundTrip time.Duration) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, to: to, changed: make(chan struct{})}
+	p := &Proxy{listener: listener, changed: make(chan struct{})}
+	p.Redirect(to)
 	p.SetRoundTrip(roundTrip)
 	p.running.Go(func() {
 		for {
@@ -69,6 +72,12 @@ func (p *Proxy) Sent() int64 { return p.sent.Load() }
 
 // SetRoundTrip delays data by half of that in each direction. A connection keeps the window that it began with.
 func (p *Proxy) SetRoundTrip(d time.Duration) { p.oneWay.Store(int64(d / 2)) }
+
+// SetRate limits each direction of each connection to so many bytes a second. Zero is no limit.
+func (p *Proxy) SetRate(bytes int64) { p.rate.Store(bytes) }
+
+// Redirect leads new connections to another address.
+func (p *Proxy) Redirect(to string) { p.to.Store(&to) }
 
 // Cut ends the open connections, and loses what is under way.
 func (p *Proxy) Cut() { p.change(func() { p.cutUpTo = p.accepted }) }
@@ -122,20 +131,25 @@ func (p *Proxy) serve(client net.Conn, number int) {
 	awaitFlow := func() { p.await(ctx, func() bool { return number > p.stalledUpTo }) }
 
 	awaitFlow()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.to)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", *p.to.Load())
 	if err != nil {
 		return // the client sees its connection close
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { client.Close(); server.Close() })()
 	var directions sync.WaitGroup
-	directions.Go(func() { p.forward(ctx, client, server, awaitFlow, &p.sent) })
-	directions.Go(func() { p.forward(ctx, server, client, awaitFlow, new(atomic.Int64)) })
+	link := &link{client: client, server: server, ended: ctx.Done(), cut: cut}
+	directions.Go(func() {
+		p.forward(ctx, client, server, awaitFlow, &p.sent, func(request []byte) bool { return !p.catch(link, request) })
+	})
+	directions.Go(func() {
+		p.forward(ctx, server, client, awaitFlow, new(atomic.Int64), func([]byte) bool { return link.passesAnswer() })
+	})
 	directions.Wait()
 }
 
-// forward copies one direction, and then passes its end on.
-func (p *Proxy) forward(ctx context.Context, from, to net.Conn, awaitFlow func(), count *atomic.Int64) {
+// forward copies what passes of one direction, and then passes its end on.
+func (p *Proxy) forward(ctx context.Context, from, to net.Conn, awaitFlow func(), count *atomic.Int64, passes func([]byte) bool) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -153,14 +167,16 @@ func (p *Proxy) forward(ctx context.Context, from, to net.Conn, awaitFlow func()
 			}
 			count.Add(int64(n))
 			packets <- packet{bytes.Clone(buffer[:n]), due}
-			if n < smallRead {
+			if rate := p.rate.Load(); rate > 0 {
+				time.Sleep(time.Duration(int64(n) * int64(time.Second) / rate))
+			} else if n < smallRead {
 				time.Sleep(gatherPause)
 			}
 		}
 	}()
 	for next := range packets {
 		time.Sleep(time.Until(next.due))
-		if awaitFlow(); ctx.Err() == nil {
+		if awaitFlow(); ctx.Err() == nil && passes(next.data) {
 			if _, err := to.Write(next.data); err != nil {
 				from.Close() // ends the reader
 			}

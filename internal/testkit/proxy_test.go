@@ -81,6 +81,21 @@ func TestProxyDelaysAndKeepsEveryByte(t *testing.T) {
 	}
 }
 
+func TestTrappedRequestIsNeverAnswered(t *testing.T) {
+	p := proxyToEcho(t, 0)
+	caught := p.Trap(func(request []byte) bool { return request[0] == 2 })
+	conn := sendByte(t, p)
+	check(t, receiveByte(conn, time.Minute))
+	_, err := conn.Write([]byte{2})
+	check(t, err)
+	request := <-caught
+	<-request.Deliver()
+	request.Cut()
+	if err := receiveByte(conn, time.Minute); !errors.Is(err, io.EOF) {
+		t.Errorf("the client got %v", err)
+	}
+}
+
 func TestProxyStallsAndCuts(t *testing.T) {
 	p := proxyToEcho(t, 0)
 	requireSilence := func(conn net.Conn) {
