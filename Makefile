@@ -39,7 +39,7 @@ test-full:
 
 # What depends most on a server's version. To fit into CI, the oldest and the newest divide it between them.
 PG_SHARE_14 = cases source_ddl source_values source_blueprint
-PG_SHARE_18 = cases source_ddl source_streaming
+PG_SHARE_18 = cases source_ddl source_streaming source_standby
 PG_FILES = $(patsubst %,test/%_test.go,$(or $(PG_SHARE_$(version)),$(PG_SHARE_14) $(PG_SHARE_18)))
 PG_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(PG_FILES) | paste -s -d '|' -)
 

@@ -93,7 +93,7 @@ func (a *application) pace(random *rand.Rand, longest time.Duration) func() time
 
 func transfer(random *rand.Rand) string {
 	account, amount := random.IntN(accounts), 1+random.IntN(1000)
-	visit := fmt.Sprintf(`INSERT INTO visitors VALUES (%d, NULL);`, account)
+	visit := fmt.Sprintf(`INSERT INTO visitors (account) VALUES (%d);`, account)
 	if random.IntN(5) == 0 {
 		visit = fmt.Sprintf(`DELETE FROM visitors WHERE account = %d;`, account)
 	}

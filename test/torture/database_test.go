@@ -43,8 +43,9 @@ type server interface {
 
 type standby interface {
 	server
-	// takeOver crashes the primary, and may lose commits that Strait has not been sent over its link.
-	takeOver(ctx context.Context, link *testkit.Proxy) error
+	// crashPrimary may lose commits that Strait has not been sent over its link.
+	crashPrimary(ctx context.Context, link *testkit.Proxy) error
+	Promote(ctx context.Context) error
 }
 
 // A database is the source or the target. Strait reaches it over the link, and the tests directly.

@@ -87,7 +87,12 @@ func (e *episode) replace(p *process) {
 	}
 	e.pause(300 * time.Millisecond)
 	e.restart(p)
-	e.awaitProgress()
+	// PostgreSQL keeps the slot for a reader that has been silent for less than a minute, which is mostly too long to wait for.
+	if p == e.extract && e.random.IntN(8) > 0 {
+		e.pause(3 * time.Second)
+	} else {
+		e.awaitProgress()
+	}
 }
 
 // wakeReplacedReplicat lets two copies run, with no lock between them but the target's checkpoint.
@@ -131,7 +136,12 @@ func (e *episode) failOver() {
 	standby := old.addStandby(e)
 	e.pause(time.Second)
 	e.source.during(e, func() {
-		must(e.t, standby.takeOver(e.ctx, e.source.link))
+		must(e.t, standby.crashPrimary(e.ctx, e.source.link))
+		if e.random.IntN(2) == 0 { // the address moves before the promotion
+			e.source.link.Redirect(standby.address())
+			e.pause(time.Second)
+		}
+		must(e.t, standby.Promote(e.ctx))
 		e.source.server = standby
 	})
 	e.formerLogs += old.log()

@@ -65,8 +65,8 @@ func (s mariaDBServer) addStandby(e *episode) standby {
 	return mariaDBStandby{mariaDBServer{replica}, s}
 }
 
-// takeOver keeps Strait from getting ahead of the replica, as MariaDB has no setting for that.
-func (s mariaDBStandby) takeOver(ctx context.Context, link *testkit.Proxy) error {
+// crashPrimary keeps Strait from getting ahead of the replica, as MariaDB has no setting for that.
+func (s mariaDBStandby) crashPrimary(ctx context.Context, link *testkit.Proxy) error {
 	link.Stall()
 	defer link.Resume()
 	if err := s.CatchUp(ctx, s.primary.Server); err != nil {
@@ -74,5 +74,5 @@ func (s mariaDBStandby) takeOver(ctx context.Context, link *testkit.Proxy) error
 	}
 	s.primary.Kill()
 	link.Cut()
-	return s.Promote(ctx)
+	return nil
 }

@@ -93,9 +93,6 @@ func (s postgresServer) addStandby(e *episode) standby {
 	return postgresStandby{postgresServer{copied}, s}
 }
 
-func (s postgresStandby) takeOver(ctx context.Context, _ *testkit.Proxy) error {
-	if err := s.primary.crash(ctx); err != nil {
-		return err
-	}
-	return s.Promote(ctx)
+func (s postgresStandby) crashPrimary(ctx context.Context, _ *testkit.Proxy) error {
+	return s.primary.crash(ctx)
 }

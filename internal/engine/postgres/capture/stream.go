@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,6 +14,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/engine/postgres/pgdb"
+	"strait/internal/event"
 	"strait/internal/extract"
 	"strait/internal/retry"
 )
@@ -29,6 +31,7 @@ type stream struct {
 	decoder   *decoder
 	assembler *assembler
 	replies   chan struct{} // the server asks for a status
+	warned    string
 }
 
 func (s *Source) Stream(ctx context.Context, from, until change.CSN, sink extract.Sink) (err error) {
@@ -149,14 +152,23 @@ func (st *stream) await(wanted byte) ([]byte, error) {
 				return nil, err
 			}
 			// Version 18 only warns when it skips changes for a missing publication.
-			if kind == 'E' || response.Code == pgdb.NotInRequiredState {
+			if kind == 'E' || response.Code == pgdb.NotInRequiredState && strings.Contains(response.Message, st.source.state.Name) {
 				return nil, pgdb.Classify(pgconn.ErrorResponseToPgError(&response))
 			}
+			st.passOn(&response)
 		case kind == 'c' || kind == 'C':
 			return nil, retry.Transient(errors.New("the source is shutting down"))
 		case kind != 'S':
 			return nil, fmt.Errorf("the source sent a message of the unknown type %q", kind)
 		}
+	}
+}
+
+// passOn logs a warning, such as that the source waits for a standby, unless it repeats the last.
+func (st *stream) passOn(notice *pgproto3.ErrorResponse) {
+	if notice.SeverityUnlocalized == "WARNING" && notice.Message != st.warned {
+		st.warned = notice.Message
+		st.source.log.Warn(event.Source, "The source warns: %s. %s %s", notice.Message, notice.Detail, notice.Hint)
 	}
 }
 
