@@ -101,11 +101,15 @@ func (g Group) JoinTrail() error {
 		return nil
 	}
 	dir, err := filepath.Abs(string(g.Home))
+	visitor := Group{home.Home(dir), g.Kind, g.Name}
+	if left, _ := note.Load(); left == visitor { // so the group can start on a full disk
+		return nil
+	}
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(note.Path), 0o700)
 	}
 	if err == nil {
-		err = note.Save(Group{home.Home(dir), g.Kind, g.Name})
+		err = note.Save(visitor)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot leave word beside the trail that %s reads it: %w", g, err)

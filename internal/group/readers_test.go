@@ -30,6 +30,12 @@ func TestReadersAreFoundThroughLinks(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	// Each write to that device finds no space.
+	visitor := Group{other, control.Replicat, "VISITOR"}
+	note, _ := visitor.visitorNote()
+	if err := errors.Join(os.Symlink("/dev/full", note.Path+".new"), visitor.JoinTrail()); err != nil {
+		t.Errorf("joining again on a full disk: %v", err)
+	}
 	moved := owner + "-moved"
 	if err := os.Rename(string(owner), string(moved)); err != nil {
 		t.Fatal(err)

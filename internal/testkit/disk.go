@@ -44,6 +44,11 @@ func (d *Disk) filler() string { return filepath.Join(d.Path, "filler") }
 
 // Fill takes all the room that the disk has left. Calling it again takes what has been freed since.
 func (d *Disk) Fill() error {
+	// Most of it is quicker to reserve than to write. If others take some first, the reservation fails and the writing does it all.
+	const rest = 16 << 20
+	if disk, _ := (vfs.OS{}).Disk(d.Path); disk.Free > rest {
+		_, _ = Run(exec.Command("fallocate", "--length", fmt.Sprint(disk.Free-rest), d.filler()))
+	}
 	f, err := os.OpenFile(d.filler(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
