@@ -53,21 +53,25 @@ type database struct {
 	engine
 	role   string
 	server server
-	link   *testkit.Proxy
-	pool   atomic.Pointer[sql.DB]
+	// servers are those that have yet to be closed: that one, and any standby.
+	servers []server
+	link    *testkit.Proxy
+	pool    atomic.Pointer[sql.DB]
 	// outages is odd while the test has taken the server away.
 	outages atomic.Int64
 }
 
 func (e *episode) newDatabase(role string, kind engine) *database {
-	server, err := kind.start(e.ctx)
+	first, err := kind.start(e.ctx)
 	must(e.t, err)
-	d := &database{engine: kind, role: role, link: e.newLink(server.address())}
+	d := &database{engine: kind, role: role, servers: []server{first}, link: e.newLink(first.address())}
 	e.t.Cleanup(func() {
 		d.pool.Load().Close()
-		must(e.t, d.server.Close())
+		for _, s := range d.servers {
+			must(e.t, s.Close())
+		}
 	})
-	must(e.t, d.use(server))
+	must(e.t, d.use(first))
 	return d
 }
 

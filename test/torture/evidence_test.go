@@ -39,7 +39,9 @@ func (e *episode) keepEvidence() {
 	ctx, cancel := context.WithTimeout(e.ctx, 20*time.Second)
 	defer cancel()
 	for _, d := range []*database{e.source, e.target} {
-		keep(d.role+".log", d.server.log())
+		for i, s := range d.servers {
+			keep(fmt.Sprint(d.role, "-", i+1, ".log"), s.log())
+		}
 		lines, err := d.contents(ctx)
 		if slices.Sort(lines); err != nil {
 			lines = append(lines, err.Error())

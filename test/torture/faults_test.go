@@ -145,6 +145,7 @@ func (e *episode) failOver() {
 		e.source.server = standby
 	})
 	e.formerLogs += old.log()
+	e.source.servers = e.source.servers[1:]
 	must(e.t, old.Close())
 }
 

@@ -57,7 +57,7 @@ func (s mariaDBServer) addStandby(e *episode) standby {
 		var err error
 		replica, err = s.Copy(e.ctx, nil)
 		must(e.t, err)
-		e.t.Cleanup(func() { must(e.t, replica.Close()) })
+		e.source.servers = append(e.source.servers, mariaDBServer{replica})
 		must(e.t, s.Start(e.ctx))
 	})
 	must(e.t, replica.Exec(e.ctx, `SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos`))

@@ -76,17 +76,16 @@ func (s postgresServer) addStandby(e *episode) standby {
 	run(primary, `SELECT pg_create_physical_replication_slot('standby', true)`)
 	copied, err := s.NewStandby(e.ctx, map[string]string{"primary_slot_name": "standby", "hot_standby_feedback": "on"})
 	must(e.t, err)
-	e.t.Cleanup(func() { must(e.t, copied.Close()) })
+	e.source.servers = append(e.source.servers, postgresServer{copied})
 	follower, err := pgx.Connect(e.ctx, copied.URL(databaseName))
 	must(e.t, err)
 	defer follower.Close(e.ctx)
-	run(follower, `ALTER SYSTEM SET primary_conninfo = '`+s.URL(databaseName)+`'`, `SELECT pg_reload_conf()`)
+	run(follower, `ALTER SYSTEM SET primary_conninfo = '`+s.URL(databaseName)+`'`, `ALTER SYSTEM SET sync_replication_slots = on`, `SELECT pg_reload_conf()`)
 	run(primary, `ALTER SYSTEM SET synchronized_standby_slots = 'standby'`, `SELECT pg_reload_conf()`)
 	// The copy of the slot lasts only once Extract has passed what the standby has kept.
 	e.await("the standby has a lasting copy of the slot", func() (lasting bool) {
 		run(primary, `SELECT pg_log_standby_snapshot()`)
 		time.Sleep(100 * time.Millisecond)
-		_, _ = follower.Exec(e.ctx, `SELECT pg_sync_replication_slots()`) // It fails while the standby is behind the slot.
 		must(e.t, follower.QueryRow(e.ctx, `SELECT EXISTS (SELECT FROM pg_replication_slots WHERE synced AND NOT temporary)`).Scan(&lasting))
 		return lasting
 	})

@@ -12,6 +12,7 @@ import (
 	"strait/internal/engine/mysql/binlog/position"
 	"strait/internal/engine/mysql/binlog/wire"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/event"
 	"strait/internal/extract"
 )
 
@@ -29,6 +30,7 @@ type Config struct {
 	// Markers and Follower may be nil.
 	Markers  *Markers
 	Follower Follower
+	Log      event.Log
 }
 
 // Stream gives sink each transaction that commits after from, in order, on a connection of
@@ -55,15 +57,34 @@ func Stream(ctx context.Context, config Config, from, until change.CSN, sink ext
 			return err
 		}
 	}
-	dump, err := wire.Open(ctx, wire.Request{Server: config.Server, Facts: catalog.facts, ServerID: config.ServerID, From: s.read, Idle: s.idle})
+	defer s.discard()
+	// After a crash MariaDB leaves half of a transaction at the end of a file, and will not send past it. A new dump
+	// begins in the next file, provided that the file's own list of GTIDs shows nothing committed in between.
+	for torn := ""; ; torn = s.live.File {
+		err := s.dump(ctx, config)
+		if err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !s.endsTorn(err) || s.live.File == torn {
+			return s.explain(ctx, err)
+		}
+		if err := s.undo(); err != nil {
+			return err
+		}
+		s.group, s.accepted = group{}, false
+		config.Log.Warn(event.Source, "The source's %s ends in the middle of a transaction, as after a crash. Looking for the next commit in the file after it. "+
+			"If the source lost power without sync_binlog = 1, its log may lack commits: run strait verify.", s.live.File)
+	}
+}
+
+// dump follows the log over one connection.
+func (s *stream) dump(ctx context.Context, config Config) error {
+	dump, err := wire.Open(ctx, wire.Request{Server: config.Server, Facts: s.catalog.facts, ServerID: config.ServerID, From: s.read, Idle: s.idle})
 	if err != nil {
 		return fmt.Errorf("connect to %s for its binary log: %w", config.Server, err)
 	}
 	defer dump.Close()
 	s.markers.onAdd(dump.Wake)
 	defer s.markers.onAdd(nil)
-	if err = s.follow(dump.Reader); err != nil && ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return s.explain(ctx, err)
+	return s.follow(dump.Reader)
 }

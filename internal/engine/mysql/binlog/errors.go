@@ -70,6 +70,12 @@ func (s *stream) explain(ctx context.Context, err error) error {
 	return err
 }
 
+// endsTorn reports whether MariaDB has stopped sending at an incomplete event, which a dump by GTID may get past.
+func (s *stream) endsTorn(err error) bool {
+	return s.catalog.server.MariaDB && s.byGTID() && s.accepted && mydb.Is(err, cannotReadLog) &&
+		(strings.Contains(err.Error(), "truncated in the middle of event") || strings.Contains(err.Error(), "bogus data in log event"))
+}
+
 func (s *stream) whereabouts() string {
 	text := fmt.Sprintf("Capture stopped after CSN %s", s.captured)
 	if g := s.group; g.open && !g.Anonymous {

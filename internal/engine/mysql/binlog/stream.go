@@ -49,7 +49,6 @@ func (s *stream) finished() bool {
 
 // follow reads events until the stream is finished.
 func (s *stream) follow(events *wire.Reader) error {
-	defer s.discard()
 	for !s.finished() {
 		e, err := events.Next()
 		if err != nil {

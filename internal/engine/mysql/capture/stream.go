@@ -39,7 +39,7 @@ func (s *Source) streamStage(ctx context.Context, tables []*table, from, until c
 	if err := s.checkStage(ctx, from, until); err != nil {
 		return err
 	}
-	config := binlog.Config{Server: s.server, ServerID: s.state.ServerID, Tables: withCascades(tables, s.conn.Facts.FoldsNames), Markers: &s.markers}
+	config := binlog.Config{Server: s.server, ServerID: s.state.ServerID, Tables: withCascades(tables, s.conn.Facts.FoldsNames), Markers: &s.markers, Log: s.log}
 	watched := &watchedSink{Sink: sink, source: s}
 	if s.followsDDL {
 		watched.follower = s.newFollower(ctx, tables)
