@@ -23,7 +23,7 @@ var harmless = map[string]string{
 	"control.Delivery": "Host TrailFile",
 	"control.Hop":      "Name Kind State TrailFile CSN AwaitingSpace",
 	"control.Target":   "Engine Name",
-	"trail.Commit":     "CSN",
+	"control.Startup":  "CSN",
 	"diagnose.Reading": "CopiedBy",
 }
 
