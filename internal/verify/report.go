@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	reportFormat = 1
+	reportVersion = 1
 	// mostListed is how many of a table's differences are named. All are counted.
 	mostListed = 100
 )
@@ -17,7 +17,7 @@ const (
 // A Report is the outcome of a verification. Its JSON form is that of "strait verify --json",
 // so fields may be added but not changed.
 type Report struct {
-	Format   int     `json:"format"`
+	Version  int     `json:"version"`
 	Replicat string  `json:"replicat"`
 	Tables   []Table `json:"tables"`
 	// Owed are source tables of which an unfinished repair has passed over changes.

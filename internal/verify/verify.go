@@ -128,7 +128,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 		}
 		faults, v.verdicts = append(faults, v.tables()...), standing
 	}
-	report := Report{Format: reportFormat, Replicat: v.Site.Group, Tables: v.tables(), RepairFailure: v.repairFailure, Seconds: time.Since(began).Seconds()}
+	report := Report{Version: reportVersion, Replicat: v.Site.Group, Tables: v.tables(), RepairFailure: v.repairFailure, Seconds: time.Since(began).Seconds()}
 	if len(report.Tables) == 0 {
 		return report, fmt.Errorf("REPLICAT %s maps none of the source's tables, so there is nothing to compare", v.Site.Group)
 	}
