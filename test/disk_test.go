@@ -107,7 +107,7 @@ func TestLoadFinishesUnderTheTrailLimit(t *testing.T) {
 	if strings.Contains(output, "Manager") {
 		t.Errorf("sync purges by itself, and blames Manager:\n%s", output)
 	}
-	if n := strings.Count(output, "Loading 1 tables"); n != 1 {
+	if n := strings.Count(output, "Loading 1 table "); n != 1 {
 		t.Errorf("the load began %d times:\n%s", n, output)
 	}
 	for _, step := range []struct {

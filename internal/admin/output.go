@@ -9,6 +9,7 @@ import (
 	"strait/internal/extract"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/pump"
 	"strait/internal/trail"
 )
@@ -143,7 +144,7 @@ func (o Operator) confirmUnsent(g group.Group) error {
 func (o Operator) dropOutput(g group.Group) error {
 	return changeSending(g, func(c *pump.Checkpoint) error {
 		if left := unsent(g, *c); left.transactions > 0 {
-			o.say("Not yet sent: %s. The group keeps its place, for the trail that it is given next.", plural(left.transactions, "transaction"))
+			o.say("Not yet sent: %s. The group keeps its place, for the trail that it is given next.", human.Count(left.transactions, "transaction"))
 		}
 		c.Output, c.Local = "", false
 		forgetOutput(c)

@@ -11,6 +11,7 @@ import (
 	"strait/internal/engine"
 	"strait/internal/event"
 	"strait/internal/group"
+	"strait/internal/human"
 	"strait/internal/replicat"
 )
 
@@ -196,7 +197,7 @@ func (o Operator) Delete(ctx context.Context, g group.Group) error {
 		}
 	} else if _, c, _ := g.Sending(); c.Pump { // a damaged checkpoint must not keep the group from going
 		if left := unsent(g, c); left.transactions > 0 {
-			o.say("WARNING: Not yet sent: %s of trail %s, which this group no longer keeps from being purged.", plural(left.transactions, "transaction"), c.Source)
+			o.say("WARNING: Not yet sent: %s of trail %s, which this group no longer keeps from being purged.", human.Count(left.transactions, "transaction"), c.Source)
 		}
 	}
 	if g.Kind == control.Replicat {

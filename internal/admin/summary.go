@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"strait/internal/engine"
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/replicat"
 	"strait/internal/trail"
 )
@@ -65,21 +65,14 @@ func summarize(t trail.Trail, from trail.Commit, through change.Serial) summary 
 	return s
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func (o Operator) saySummary(verb string, s summary, consequence string) {
 	if s.empty() {
 		o.say("This %s no changes.", verb)
 		return
 	}
-	o.say("This %s %s, %s:", verb, plural(s.transactions, "transaction"), consequence)
+	o.say("This %s %s, %s:", verb, human.Count(s.transactions, "transaction"), consequence)
 	for _, table := range slices.Sorted(maps.Keys(s.rows)) {
-		o.say("    %-40s %s", table, plural(s.rows[table], "row"))
+		o.say("    %-40s %s", table, human.Count(s.rows[table], "row"))
 	}
 	if s.gap {
 		o.say("    and the transactions that are missing from the trail")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"strait/internal/control"
+	"strait/internal/human"
 )
 
 // The shares at which something counts.
@@ -32,7 +33,7 @@ func (w window) missingIndex() []Finding {
 		return nil
 	}
 	f := Finding{Cause: MissingIndex, Table: table,
-		Evidence: say("No index on the target finds the rows of %s, so the table was scanned for %s.", table, count(counts.Scanned, "change")),
+		Evidence: say("No index on the target finds the rows of %s, so the table was scanned for %s.", table, human.Count(counts.Scanned, "change")),
 		Advice:   "Index its key columns there, or a selective column if it has no key, and restart the Replicat."}
 	if others := w.counts.Scanned - counts.Scanned; others > 0 {
 		f.Evidence += say(" Other tables were scanned for %d more.", others)
@@ -47,7 +48,7 @@ func (w window) serialWork() []Finding {
 	const split = "Commit more often on the source; or raise EAGER_SIZE and STREAMS_POOL_SIZE, so that such transactions run beside others."
 	switch {
 	case w.counts.Loaded > w.counts.Changes():
-		return []Finding{{Cause: Load, Evidence: say("Most of its work was a load, of %s.", count(w.counts.Loaded, "row"))}}
+		return []Finding{{Cause: Load, Evidence: say("Most of its work was a load, of %s.", human.Count(w.counts.Loaded, "row"))}}
 	case share(alone, w.working()) < much:
 		return nil
 	case w.large == 0 && w.bulky == 0 && w.now.LargeRecords > 0:
@@ -55,17 +56,17 @@ func (w window) serialWork() []Finding {
 			Evidence: say("A large transaction is being applied alone, and has reached record %d. All that follows waits for it.", w.now.LargeRecords)}}
 	case w.large == 0 && w.bulky == 0 && w.counts.Truncates > 0:
 		return []Finding{{Cause: Barriers, Advice: "If the source truncates a scratch table often, leave that table out.",
-			Evidence: say("Work that must be applied alone, with %s in it, took %s of the working time.", count(w.counts.Truncates, "TRUNCATE"), took)}}
+			Evidence: say("Work that must be applied alone, with %s in it, took %s of the working time.", human.Count(w.counts.Truncates, "TRUNCATE"), took)}}
 	}
 	var found []Finding
 	if w.large > 0 {
 		found = append(found, Finding{Cause: Large, Advice: split,
-			Evidence: say("%s of more than EAGER_SIZE records had to be applied alone. Such work took %s of the working time.", count(w.large, "large transaction"), took)})
+			Evidence: say("%s of more than EAGER_SIZE records had to be applied alone. Such work took %s of the working time.", human.Count(w.large, "large transaction"), took)})
 	}
 	if w.bulky > 0 {
 		found = append(found, Finding{Cause: Memory, Advice: "Raise STREAMS_POOL_SIZE to several times the size of such a transaction.",
 			Evidence: say("%s did not fit in half of the %d MB memory pool, and had to be applied alone. Such work took %s of the working time.",
-				count(w.bulky, "transaction"), w.now.PoolSize>>20, took)})
+				human.Count(w.bulky, "transaction"), w.now.PoolSize>>20, took)})
 	}
 	return found
 }
@@ -79,7 +80,7 @@ func (w window) hotTable() []Finding {
 	}
 	return []Finding{{Cause: HotTable, Table: table,
 		Evidence: say("Table %s is hot: %d of its %s had to wait for an earlier batch, and the workers spent %s of their time waiting for one another.",
-			table, counts.Waited, count(counts.Changes(), "change"), percent(waiting, w.occupied())),
+			table, counts.Waited, human.Count(counts.Changes(), "change"), percent(waiting, w.occupied())),
 		Advice: "More workers will not help. Raise GROUPTRANSOPS, so that more changes to a row fold into one; " +
 			"check whether triggers or enforced foreign keys keep the table in order; or give it a Replicat of its own."}}
 }
@@ -91,7 +92,7 @@ func (w window) replayed() []Finding {
 	}
 	return []Finding{{Cause: Replays,
 		Evidence: say("Replaying batches row by row took %s of the working time, with %s begun. The last cause was: %s.",
-			percent(replaying, w.working()), count(w.replays, "replay"), clause(w.now.ReplayCause)),
+			percent(replaying, w.working()), human.Count(w.replays, "replay"), clause(w.now.ReplayCause)),
 		Advice: "Rows that swap a unique value are the usual reason: drop that constraint on the target, or make it deferrable. A lower GROUPTRANSOPS makes each replay cheaper."}}
 }
 
@@ -100,7 +101,7 @@ func (w window) deadlocks() []Finding {
 		return nil
 	}
 	return []Finding{{Cause: Deadlocks,
-		Evidence: say("Workers rolled back %s to end a possible deadlock, each after a second or more without a commit.", count(w.yields, "time")),
+		Evidence: say("Workers rolled back %s to end a possible deadlock, each after a second or more without a commit.", human.Count(w.yields, "time")),
 		Advice:   "Look for another session that locks the replicated rows on the target, or apply serially with PARALLELISM 1."}}
 }
 
@@ -114,7 +115,7 @@ func (w window) starved() []Finding {
 	}
 	return []Finding{{Cause: Memory, Advice: "Raise STREAMS_POOL_SIZE.",
 		Evidence: say("The reader waited %s for room in the %d MB memory pool, while on average only %.1f of %s had a batch.",
-			seconds(waiting), w.now.PoolSize>>20, w.occupied().Seconds()/pressed.Seconds(), count(w.activeWorkers(), "worker"))}}
+			seconds(waiting), w.now.PoolSize>>20, w.occupied().Seconds()/pressed.Seconds(), human.Count(w.activeWorkers(), "worker"))}}
 }
 
 func (w window) refused() []Finding {
@@ -134,7 +135,7 @@ func (w window) capacity() Finding {
 			Advice:   "This host's processor or disk is the limit. If it has cores to spare, split the tables among several Replicats."}
 	}
 	f := Finding{Cause: Target,
-		Evidence: say("The target is the limit: on average it was executing for %.1f of %s.", busy, count(w.activeWorkers(), "worker")),
+		Evidence: say("The target is the limit: on average it was executing for %.1f of %s.", busy, human.Count(w.activeWorkers(), "worker")),
 		Advice:   "Look at the target's disks, processors, indexes and triggers, and at the link to it."}
 	if share(w.spent[control.AwaitingMemory], w.span) >= much {
 		f.Evidence += " The memory pool is full only because of that, and a larger one would not help."

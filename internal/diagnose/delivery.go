@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"strait/internal/control"
+	"strait/internal/human"
 )
 
 // Delivering diagnoses a Pump, or an Extract with a remote trail, from two readings of it.
@@ -14,7 +15,7 @@ func Delivering(before, after Reading) Diagnosis {
 	if span := after.At.Sub(before.At); span > 0 && s.Started.Equal(before.Sender.Started) {
 		d.ChangesPerSecond = float64(s.Counts.Rows()-before.Sender.Counts.Rows()) / span.Seconds()
 	}
-	waiting := say("with %s of the trail still to send", count(d.Backlog, "transaction"))
+	waiting := say("with %s of the trail still to send", human.Count(d.Backlog, "transaction"))
 	if f, down := notRunning(s, waiting); down {
 		d.Findings = []Finding{f}
 		return d
@@ -70,7 +71,7 @@ func Beyond(sender string, d *control.Delivery) (found []Finding) {
 			found = append(found, Beyond(hop.Name+" "+there, hop.Delivery)...)
 			continue
 		case hop.Serial < d.AsOf && lag >= lateSource:
-			f.Evidence = say("%s is %s behind, with %s still to apply.", who, seconds(lag), count(int64(d.AsOf-hop.Serial), "transaction"))
+			f.Evidence = say("%s is %s behind, with %s still to apply.", who, seconds(lag), human.Count(int64(d.AsOf-hop.Serial), "transaction"))
 			f.Advice = "Run strait diagnose there."
 		default:
 			continue

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/message"
 
 	"strait/internal/control"
+	"strait/internal/human"
 )
 
 // A Diagnosis is the verdict on one group. Its JSON form is that of
@@ -91,7 +92,7 @@ func Between(before, after Reading) Diagnosis {
 	run := measure(Reading{}, after)
 	if d.Findings, d.Earlier = source(after), run.causes(); d.Findings == nil {
 		d.Findings = []Finding{{Cause: Nothing, Evidence: say("Nothing holds it back: it waited for new changes %s of the time. This run has applied %s in %s.",
-			percent(now.spent[control.AwaitingTrail], now.span), count(run.rows(), "change"), count(run.batches, "commit"))}}
+			percent(now.spent[control.AwaitingTrail], now.span), human.Count(run.rows(), "change"), human.Count(run.batches, "commit"))}}
 	}
 	return d
 }
@@ -110,7 +111,7 @@ func notRunning(s control.Status, waiting string) (f Finding, found bool) {
 
 func notApplying(r Reading) (f Finding, found bool) {
 	s := r.Replicat
-	waiting := say("with %s of the trail still to apply", count(r.backlog(), "transaction"))
+	waiting := say("with %s of the trail still to apply", human.Count(r.backlog(), "transaction"))
 	if f, down := notRunning(s, waiting); down {
 		return f, true
 	}
@@ -203,13 +204,6 @@ func say(format string, args ...any) string {
 }
 
 func clause(text string) string { return strings.TrimRight(text, ". \n") }
-
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return say("%d %s", n, noun)
-}
 
 func seconds(d time.Duration) string {
 	if d < 10*time.Second {

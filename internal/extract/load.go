@@ -13,6 +13,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -112,7 +113,7 @@ func (l *loader) copyTables(ctx context.Context, families []Family) error {
 		}
 	}
 	l.csn = snapshot.CSN()
-	l.Log.Info(event.Load, "Loading %d tables as of CSN %s.", len(families), l.csn)
+	l.Log.Info(event.Load, "Loading %s as of CSN %s.", human.Count(len(families), "table"), l.csn)
 	for _, f := range families {
 		err := l.writeBlueprint(ctx, f)
 		if err == nil && !slices.Contains(l.Whole, f.Name) {

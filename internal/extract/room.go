@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/retry"
 	"strait/internal/space"
 	"strait/internal/trail"
@@ -178,10 +179,10 @@ func (s *sink) admit() error {
 	}
 	written := s.out.writer.Written()
 	if s.TrailLimit > 0 && written >= space.SideShare(s.TrailLimit) {
-		return fmt.Errorf("the side trail has taken its quarter of the trail's limit of %s", space.Megabytes(s.TrailLimit))
+		return fmt.Errorf("the side trail has taken its quarter of the trail's limit of %s", human.Size(s.TrailLimit))
 	}
 	if written >= s.sideRoom {
-		return fmt.Errorf("the side trail has taken %s, half of the room that its disk had, and the load needs the rest", space.Megabytes(s.sideRoom))
+		return fmt.Errorf("the side trail has taken %s, half of the room that its disk had, and the load needs the rest", human.Size(s.sideRoom))
 	}
 	if written >= s.sideDue {
 		if _, err := s.guard.Room(); err != nil {

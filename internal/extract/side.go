@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/retry"
 	"strait/internal/space"
 	"strait/internal/trail"
@@ -134,7 +135,7 @@ func (x *Extract) appendSide(ctx context.Context, source change.Database) error 
 		return err
 	}
 	if c.resolve(last.Serial); !c.Side.Appending {
-		x.Log.Info(event.Load, "Appending the %d transactions that were captured during the load.", last.Serial)
+		x.Log.Info(event.Load, "Appending %s captured during the load.", human.Count(last.Serial, "transaction"))
 		appending := &Side{Appending: true, Read: c.Side.Read, Written: x.writer.Committed().Serial - c.Side.Ahead}
 		if err := x.update(func(c *Checkpoint) { c.Side = appending }); err != nil {
 			return err

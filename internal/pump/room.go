@@ -3,6 +3,7 @@ package pump
 import (
 	"context"
 
+	"strait/internal/human"
 	"strait/internal/space"
 	"strait/internal/trail"
 )
@@ -28,7 +29,7 @@ func (c *Collector) holdBack(ctx context.Context, guard *space.Guard, shortage *
 		c.guards = map[string]*space.Guard{}
 	}
 	if c.guards[guard.Trail.Path] = guard; shortage.AtLimit {
-		return refuse(reasonLimit, "it has reached its limit of %s. %s. %s", space.Megabytes(guard.Limit), obstacle, goesOn)
+		return refuse(reasonLimit, "it has reached its limit of %s. %s. %s", human.Size(guard.Limit), obstacle, goesOn)
 	}
 	return refuse(reasonDiskFull, "the remote disk is full. %s. %s", obstacle, goesOn)
 }

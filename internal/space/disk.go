@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"strait/internal/human"
 	"strait/internal/trail"
 	"strait/internal/vfs"
 )
@@ -51,7 +52,7 @@ func full(dir string, wanted int64) error {
 	if wanted == 0 {
 		return &Shortage{dir: dir, text: fmt.Sprintf("the disk of %s is full, or its quota is used up", dir)}
 	}
-	return &Shortage{dir: dir, text: fmt.Sprintf("the disk of %s is full, and needs %s free", dir, Megabytes(wanted))}
+	return &Shortage{dir: dir, text: fmt.Sprintf("the disk of %s is full, and needs %s free", dir, human.Size(wanted))}
 }
 
 // checkDisks returns how much may be written before the next look.

@@ -122,7 +122,7 @@ func TestDiskKeepsAReserve(t *testing.T) {
 func TestFailureAsksForMoreRoomThanTheSpoolTook(t *testing.T) {
 	r := newRig(t, 0)
 	r.disk.SetCapacity(16 << 20)
-	if err := r.Failed(syscall.ENOSPC, 14<<20); !strings.Contains(err.Error(), "needs 20 MB free") {
+	if err := r.Failed(syscall.ENOSPC, 14<<20); !strings.Contains(err.Error(), "needs 19.5 MB free") {
 		t.Errorf("got %v", err)
 	}
 	r.expectShort(true, "in the same room")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -64,10 +65,7 @@ func (g *Guard) checkLimit(committed trail.Seqno) (allowance int64, err error) {
 		return 0, err
 	}
 	if g.atLimit = size >= g.Limit || g.atLimit && size > g.Limit/4*3; g.atLimit {
-		return 0, &Shortage{AtLimit: true, text: fmt.Sprintf("trail %s has reached its limit of %s", g.Trail.Path, Megabytes(g.Limit))}
+		return 0, &Shortage{AtLimit: true, text: fmt.Sprintf("trail %s has reached its limit of %s", g.Trail.Path, human.Size(g.Limit))}
 	}
 	return min(max(g.Limit-size, g.Limit/128), g.Limit/16), nil
 }
-
-// Megabytes words a size, rounded up.
-func Megabytes(bytes int64) string { return fmt.Sprintf("%d MB", (bytes+1<<20-1)>>20) }

@@ -7,6 +7,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/group"
+	"strait/internal/human"
 )
 
 // A verdict is shown to the read-only token, so it never quotes what a database has said.
@@ -129,7 +130,7 @@ func (m *member) judgeSource() Verdict {
 		return Verdict{Failing, say("The source has discarded log that %s has yet to capture.", m.group),
 			"Those changes cannot be captured, so the target must be loaded again. The Extract's error at a start says how."}
 	case m.logGrows:
-		return Verdict{Warning, say("The log that the source must keep for %s has grown to %s while nothing is captured.", m.group, size(*m.status.RetainedLog)),
+		return Verdict{Warning, say("The log that the source must keep for %s has grown to %s while nothing is captured.", m.group, human.Size(*m.status.RetainedLog)),
 			"Get the Extract going before that fills the source's disk, or the source discards it."}
 	case m.running() && m.retrying() && m.retention.err != nil:
 		return Verdict{Warning, say("The source of %s cannot be reached.", m.group), "Check the server, the network and the password."}
@@ -157,9 +158,9 @@ func (v *view) judgeTrail(t Trail, seen trailSighting) Verdict {
 	case seen.err != nil && !mirror: // a crash may tear a mirror, which is then made anew
 		return Verdict{Failing, say("Trail %s cannot be read.", t.Path), seen.err.Error()}
 	case t.DiskSize > 0 && t.DiskFree < littleSpace && float64(t.DiskFree) < littleShare*float64(t.DiskSize):
-		return Verdict{Warning, say("The disk of trail %s has only %s free.", t.Path, size(t.DiskFree)), "Free some space. " + purge}
+		return Verdict{Warning, say("The disk of trail %s has only %s free.", t.Path, human.Size(t.DiskFree)), "Free some space. " + purge}
 	case t.Limit > 0 && float64(t.Bytes) >= nearLimit*float64(t.Limit):
-		return Verdict{Warning, say("Trail %s holds %s, and its limit is %s.", t.Path, size(t.Bytes), size(t.Limit)), purge}
+		return Verdict{Warning, say("Trail %s holds %s, and its limit is %s.", t.Path, human.Size(t.Bytes), human.Size(t.Limit)), purge}
 	case !seen.started:
 		return Verdict{Health: Unknown, Problem: say("Trail %s has not been started.", t.Path)}
 	case len(v.readers(t.Path))+len(seen.visitors) == 0 && !doubt && (writer == nil || !writer.task && (writer.role != Extract || writer.output == "")):
@@ -218,11 +219,4 @@ func spell(d time.Duration) string {
 		return say("%d min", d/time.Minute)
 	}
 	return say("%d h", d/time.Hour)
-}
-
-func size(bytes int64) string {
-	if bytes < 1<<30 {
-		return say("%.1f MB", float64(bytes)/(1<<20))
-	}
-	return say("%.1f GB", float64(bytes)/(1<<30))
 }
