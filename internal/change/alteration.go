@@ -110,7 +110,7 @@ func (r *Record) Alteration() (*Alteration, error) {
 	case err != nil:
 		return nil, fmt.Errorf("the schema change is unreadable: %w", err)
 	case a.Format != AlterationFormat:
-		return nil, fmt.Errorf("the schema change has format %d, and this version of Strait reads %d. Upgrade it", a.Format, AlterationFormat)
+		return nil, fmt.Errorf("the schema change has format %d, and this Strait reads %d. Upgrade Strait: a newer release wrote it", a.Format, AlterationFormat)
 	case (a.Before == nil) != (a.After == nil):
 		return nil, fmt.Errorf("the change to table %s lacks one of its two definitions", a.Table)
 	}

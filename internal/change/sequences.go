@@ -90,7 +90,7 @@ func (r *Record) Sequences() (s Sequences, err error) {
 	case err != nil:
 		return s, fmt.Errorf("the sequences' values are unreadable: %w", err)
 	case s.Format != SequencesFormat:
-		return s, fmt.Errorf("the sequences' values have format %d, and this version of Strait reads %d. Upgrade it", s.Format, SequencesFormat)
+		return s, fmt.Errorf("the sequences' values have format %d, and this Strait reads %d. Upgrade Strait: a newer release wrote it", s.Format, SequencesFormat)
 	}
 	for i, c := range s.Counters {
 		whole := c.Start != nil && c.Min != nil && c.Max != nil

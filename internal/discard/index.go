@@ -109,7 +109,7 @@ func (x *Index) readHeader(in *bufio.Reader) error {
 	case !intact || l.Header == nil:
 		return fmt.Errorf("%s is not a discard file of Strait's. Move it away, or name another with DISCARDFILE", x.path)
 	case l.Header.Format > FormatVersion:
-		return fmt.Errorf("discard file %s has format %d, and this Strait reads up to %d. Upgrade Strait", x.path, l.Header.Format, FormatVersion)
+		return fmt.Errorf("discard file %s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", x.path, l.Header.Format, FormatVersion)
 	}
 	x.header, x.kept, x.synced = *l.Header, int64(len(text)), int64(len(text))
 	return nil

@@ -102,7 +102,7 @@ func (t *Tables) Settings(ctx context.Context) (Settings, error) {
 	case err != nil || len(rows) == 0:
 		return Settings{}, cmp.Or(err, t.missing())
 	case rows[0].Format > Format:
-		return Settings{}, fmt.Errorf("heartbeat table %s has format %d, and this Strait reads up to %d. Upgrade Strait", t.Name(), rows[0].Format, Format)
+		return Settings{}, fmt.Errorf("heartbeat table %s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", t.Name(), rows[0].Format, Format)
 	}
 	return rows[0], nil
 }

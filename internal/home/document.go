@@ -49,7 +49,7 @@ func (d Document[T]) Load() (content T, err error) {
 	}
 	var e envelope[json.RawMessage]
 	if err = json.Unmarshal(data, &e); err == nil && e.Format > documentFormat {
-		return content, fmt.Errorf("%s has format %d, and this Strait reads up to %d. Upgrade Strait", d.Path, e.Format, documentFormat)
+		return content, fmt.Errorf("%s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", d.Path, e.Format, documentFormat)
 	}
 	if err == nil && d.Owner != "" && e.Home != d.ownerID() {
 		return content, fmt.Errorf("%s was written in another home, and its positions mean nothing here. "+

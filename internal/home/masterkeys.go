@@ -96,7 +96,7 @@ func ReadKeyFile(path string) ([]trail.Key, error) {
 	var content keyFile
 	err = json.NewDecoder(transform.NewReader(io.LimitReader(f, largestKeyFile), unicode.BOMOverride(transform.Nop))).Decode(&content)
 	if content.Format > keyFileFormat {
-		return nil, fmt.Errorf("%s has format %d, and this Strait reads up to %d. Upgrade Strait", path, content.Format, keyFileFormat)
+		return nil, fmt.Errorf("%s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", path, content.Format, keyFileFormat)
 	}
 	if err != nil || len(content.Keys) == 0 || slices.ContainsFunc(content.Keys, func(k trail.Key) bool {
 		name, err := trail.KeyName(k.Name)

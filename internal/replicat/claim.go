@@ -7,12 +7,12 @@ import (
 	"strait/internal/change"
 )
 
-// Check judges the checkpoint that a target has found for the claim. Newest is the
-// latest format of its tables that the engine knows.
-func (c Claim) Check(epoch Epoch, format, newest int) error {
+// Check judges the checkpoint that a target has found for the claim, in a table or topic. Newest
+// is the latest format of its tables that the engine knows.
+func (c Claim) Check(where string, epoch Epoch, format, newest int) error {
 	switch {
 	case format > newest:
-		return fmt.Errorf("the target's checkpoint has format %d, and this Strait reads up to %d. Upgrade Strait", format, newest)
+		return fmt.Errorf("the target's checkpoint in %s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", where, format, newest)
 	case c.Epoch != 0 && epoch > c.Epoch:
 		return ErrFenced
 	}

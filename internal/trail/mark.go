@@ -175,7 +175,7 @@ func writeMark(f vfs.File, m *Mark, c *fileCipher) error {
 
 func checkFormat(file string, format int) error {
 	if format > FormatVersion {
-		return fmt.Errorf("%s has trail format %d, and this Strait reads up to %d. Upgrade Strait", file, format, FormatVersion)
+		return fmt.Errorf("%s has trail format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", file, format, FormatVersion)
 	}
 	return nil
 }

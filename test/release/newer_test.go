@@ -147,7 +147,7 @@ func (s site) refusesTable(t *testing.T, d database, table, command string) {
 	d.exec(t, "UPDATE "+table+" SET format = "+newer)
 	defer d.exec(t, "UPDATE "+table+" SET format = "+original)
 	before := d.rows(t, "SELECT * FROM "+table)
-	s.refuses(t, command, "", "stock.db")
+	s.refuses(t, command, strings.TrimSuffix(table, "_settings"), "stock.db")
 	d.requireRows(t, map[string][]string{"SELECT * FROM " + table: before})
 }
 
@@ -161,7 +161,7 @@ func (s site) refuses(t *testing.T, command, what string, mayChange ...string) {
 		input, args = command, []string{"ggsci"}
 	}
 	defer s.requireUnchanged(t, readFiles(t, string(s.Home)), mayChange...)
-	suite.Fail(t, s.start(t, input, args...), what, "format "+newer, "Upgrade")
+	suite.Fail(t, s.start(t, input, args...), what, "format "+newer, "Upgrade Strait: a newer release wrote it")
 }
 
 // requireUnchanged allows for the files in which a process tells how it ended.

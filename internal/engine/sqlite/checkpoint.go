@@ -84,7 +84,7 @@ func (t *Target) readCheckpoint(ctx context.Context) (replicat.Progress, error) 
 			"Restore the file, or tear replication down and load the target again", t.path, t.claim.Group, t.own.name)
 	}
 	found := rows[0]
-	if err := t.claim.Check(found.Epoch, found.format, checkpointFormat); err != nil {
+	if err := t.claim.Check(t.own.name.String(), found.Epoch, found.format, checkpointFormat); err != nil {
 		return replicat.Progress{}, err
 	}
 	if err := json.Unmarshal(found.skip, &found.Skip); err != nil {

@@ -99,7 +99,7 @@ func (s *Stream) scanNotes(ctx context.Context, offsets broker.Offsets) (notes, 
 func (s *Stream) decode(key string, value []byte, claim replicat.Claim) (n note, err error) {
 	// A newer layout need not fit this one's fields.
 	err = json.Unmarshal(value, &n)
-	if err := claim.Check(0, n.Version, checkpointVersion); err != nil {
+	if err := claim.Check(s.checkpointTopic(), 0, n.Version, checkpointVersion); err != nil {
 		return n, err
 	}
 	if err != nil || n.Version < 1 || (n.Checkpoint == nil) == (n.Feed == nil) {
@@ -132,7 +132,7 @@ func (s *Stream) readMine(ctx context.Context, claim replicat.Claim) (checkpoint
 		s.log.Warn(event.Parameter, "The URL's format, schemas, decimals or unsigned has changed since the last events were sent. A row's key may now have other bytes "+
 			"and another partition, so let consumers finish the old events first. In a compacted topic the old keys stay.")
 	}
-	return checkpoint, feeds, claim.Check(checkpoint.Epoch, checkpointVersion, checkpointVersion)
+	return checkpoint, feeds, claim.Check(s.checkpointTopic(), checkpoint.Epoch, checkpointVersion, checkpointVersion)
 }
 
 func (s *Stream) errLost() error {

@@ -46,5 +46,5 @@ func (s *Stream) checkStillMine(ctx context.Context, claim replicat.Claim) error
 	if err != nil || n.Checkpoint == nil {
 		return err
 	}
-	return claim.Check(n.Checkpoint.Epoch, n.Version, checkpointVersion)
+	return claim.Check(s.checkpointTopic(), n.Checkpoint.Epoch, n.Version, checkpointVersion)
 }

@@ -89,7 +89,7 @@ func (t *Topic) identify(r *kgo.Record) (*message, error) {
 	m := &message{offset: r.Offset}
 	err := json.Unmarshal(r.Headers[i].Value, &m.label) // it goes on after a field of another type
 	if m.Format > FormatVersion {
-		return nil, fmt.Errorf("the message at offset %d of %s has format %d, and this Strait reads up to %d. Upgrade Strait", r.Offset, t, m.Format, FormatVersion)
+		return nil, fmt.Errorf("the message at offset %d of %s has format %d, and this Strait reads up to %d. Upgrade Strait: a newer release wrote it", r.Offset, t, m.Format, FormatVersion)
 	}
 	if readable := err == nil && m.Format > 0 && m.Trail != "" && m.Link != ""; !readable {
 		m = nil

@@ -75,7 +75,7 @@ func (t *Target) readCheckpoint(ctx context.Context, locking string) (checkpoint
 	case err != nil:
 		return row, err
 	}
-	return row, t.claim.Check(row.Epoch, row.Format, checkpointFormat)
+	return row, t.claim.Check(t.own.checkpoint.name.String(), row.Epoch, row.Format, checkpointFormat)
 }
 
 func (t *Target) Claim(ctx context.Context, claim replicat.Claim) (progress replicat.Progress, err error) {

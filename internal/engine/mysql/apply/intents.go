@@ -145,7 +145,7 @@ func (j *job) readIntent(ctx context.Context, key string) (in intent, done bool,
 	if err := json.Unmarshal(row.Intent, &in); err != nil {
 		return in, false, fmt.Errorf("a row of %s is unreadable: %w", j.own.intents.name, err)
 	} else if in.Format != intentFormat {
-		return in, false, fmt.Errorf("a row of %s has format %d, and this version of Strait reads %d. Upgrade it", j.own.intents.name, in.Format, intentFormat)
+		return in, false, fmt.Errorf("a row of %s has format %d, and this Strait reads %d. Upgrade Strait: a newer release wrote it", j.own.intents.name, in.Format, intentFormat)
 	}
 	return in, row.Done, nil
 }
