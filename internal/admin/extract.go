@@ -45,12 +45,24 @@ func (o Operator) source(ctx context.Context, g group.Group, loginFirst bool) (e
 	return nil, mapping.Selection{}, err
 }
 
-func (o Operator) openSource(ctx context.Context, g group.Group, at engine.Endpoint) (extract.Source, error) {
+// openSource connects to what source finds, and enrolls the group there if need be.
+func (o Operator) openSource(ctx context.Context, g group.Group, loginFirst bool) (extract.Source, mapping.Selection, error) {
+	at, tables, err := o.source(ctx, g, loginFirst)
+	if err != nil {
+		return nil, tables, err
+	}
 	registration, err := g.Enroll(ctx, at)
 	if err != nil {
-		return nil, err
+		return nil, tables, err
 	}
-	return registration.Open(ctx, at, o.log(g))
+	source, err := registration.Open(ctx, at, o.log(g))
+	return source, tables, err
+}
+
+func isEnrolled(g group.Group) bool {
+	_, err := g.Registration().Load()
+	checkpoint, _ := g.ExtractCheckpoint().Load() // there may be none
+	return err == nil || checkpoint.Engine != nil
 }
 
 // Register makes the source keep its log for an Extract, which need not exist yet.
@@ -64,19 +76,13 @@ func (o Operator) Register(ctx context.Context, g group.Group) error {
 		return err
 	}
 	defer release()
-	at, tables, err := o.source(ctx, g, true)
-	if err != nil {
-		return err
-	}
-	// A source that keeps its log for no one in particular cannot say who is registered.
-	_, unregistered := g.Registration().Load()
-	checkpoint, _ := g.ExtractCheckpoint().Load() // there may be none
-	known := unregistered == nil || checkpoint.Engine != nil
-	source, err := o.openSource(ctx, g, at)
+	known := isEnrolled(g) // which opening the source makes it
+	source, tables, err := o.openSource(ctx, g, true)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
+	// A source that keeps its log for no one in particular cannot say who is registered.
 	if _, err := source.Retention(ctx); err == nil && known {
 		return fmt.Errorf("%s is already registered", g)
 	}
@@ -116,11 +122,7 @@ func (o Operator) Unregister(ctx context.Context, g group.Group) error {
 	if _, err := g.Registration().Load(); home.Missing(err) {
 		return fmt.Errorf("%s is not registered", g)
 	}
-	at, _, err := o.source(ctx, g, true)
-	if err != nil {
-		return err
-	}
-	source, err := o.openSource(ctx, g, at)
+	source, _, err := o.openSource(ctx, g, true)
 	if err != nil {
 		return err
 	}
@@ -208,17 +210,13 @@ func (o Operator) begin(ctx context.Context, g group.Group, c *extract.Checkpoin
 		}
 		c.SkipBefore = change.Timestamp(begin.Time.UnixMicro())
 	}
-	at, tables, err := o.source(ctx, g, false)
-	if err != nil {
-		return err
-	}
-	source, err := o.openSource(ctx, g, at)
+	source, tables, err := o.openSource(ctx, g, false)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
 	if ask {
-		if err := o.confirmSkippedLog(ctx, source, cmp.Or(c.Begin, last.CSN), begin); err != nil {
+		if err := o.confirmSkippedLog(ctx, source, cmp.Or(c.Begin, last.CSN), begin, c.ReloadsAll()); err != nil {
 			return err
 		}
 	}
@@ -255,7 +253,7 @@ func (o Operator) begin(ctx context.Context, g group.Group, c *extract.Checkpoin
 	return err
 }
 
-func (o Operator) confirmSkippedLog(ctx context.Context, source extract.Source, from change.CSN, begin Begin) error {
+func (o Operator) confirmSkippedLog(ctx context.Context, source extract.Source, from change.CSN, begin Begin, reloads bool) error {
 	now, bytes, err := source.Now(ctx, from)
 	switch {
 	case err != nil:
@@ -266,6 +264,11 @@ func (o Operator) confirmSkippedLog(ctx context.Context, source extract.Source, 
 		o.say("This skips %d bytes of the source's log, from CSN %s to %s. Changes in them will never be captured.", bytes, from, now)
 	default:
 		o.say("This skips the transactions committed before %s. There are %d bytes of the source's log after CSN %s so far.", begin, bytes, from)
+	}
+	if reloads {
+		o.say("Every table will then be loaded again, as has been ordered.")
+	} else if from != "" {
+		o.say(`To make up for them, run "%s" before you start the group.`, extract.ReloadAll)
 	}
 	return o.Confirm()
 }

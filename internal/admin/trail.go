@@ -201,8 +201,13 @@ func releaseTrail(g group.Group, c *extract.Checkpoint) error {
 }
 
 // Rollover finishes the current file of a stopped Extract's trail. Readers follow
-// by themselves.
+// by themselves. If that file or the mark is lost, it mends the trail instead.
 func (o Operator) Rollover(g group.Group) error {
+	if g.Captures() {
+		if mended, err := o.mendTrail(g); mended || err != nil {
+			return err
+		}
+	}
 	if Sends(g) {
 		return o.rollOutput(g)
 	}

@@ -66,7 +66,8 @@ func (x *Extract) openTrail(source change.Database) error {
 	last := x.writer.Durable().Commit
 	if last.Serial < x.checkpoint.At.Serial {
 		return fmt.Errorf("trail %s ends at transaction %d, but %s says that it reached %d. "+
-			"Restore the newer trail, or tear replication down and load the target again", x.Trail.Path, last.Serial, x.Checkpoint.Path, x.checkpoint.At.Serial)
+			`Restore the newer trail; or stop its readers, run in GGSCI "ALTER EXTRACT %s, ETROLLOVER", and start again`,
+			x.Trail.Path, last.Serial, x.Checkpoint.Path, x.checkpoint.At.Serial, x.Group)
 	}
 	x.Monitor.Reached(x.Trail, last)
 	return x.checkpoint.catchUp(x.Trail, last)

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,7 +42,7 @@ func (x *Extract) syncTrail(ctx context.Context) error {
 		case <-x.flushes:
 			err = x.sync()
 		case <-tick.C:
-			err = x.keepUp()
+			err = cmp.Or(x.keepUp(), x.checkTrail())
 		case order := <-x.reloads:
 			err = x.takeReload(order)
 		}

@@ -120,7 +120,7 @@ func (x *Extract) Run(ctx context.Context) error {
 			err = x.guard.Failed(err, x.spooled.Swap(0))
 		}
 		if !space.IsShortage(err) {
-			return err
+			return x.withWayBack(err)
 		} else if ctx.Err() != nil {
 			return nil
 		}
@@ -210,7 +210,7 @@ func (x *Extract) phase(ctx context.Context) error {
 // recoverTrails leaves all that has been captured in the trail, and the checkpoint at its end.
 func (x *Extract) recoverTrails(ctx context.Context, source change.Database) error {
 	if err := x.openTrail(source); err != nil {
-		return err
+		return ExplainLostTrail(x.Group, err)
 	}
 	if x.checkpoint.Side != nil {
 		// That may take longer than the source keeps an idle connection.

@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/event"
+	"strait/internal/home"
 	"strait/internal/mapping"
 )
 
@@ -24,6 +25,8 @@ type Reload struct {
 	Tables []change.TableName `json:"tables"`
 	// Emptied are those of them that were ordered with Empty.
 	Emptied []change.TableName `json:"emptied,omitempty"`
+	// All says that an order was for every table, and so also for those that are taken up before it is carried out.
+	All bool `json:"all,omitempty"`
 }
 
 // renamed lets a waiting order follow its table. There may be none.
@@ -37,7 +40,7 @@ func (r *Reload) renamed(from, to change.TableName) *Reload {
 		}
 		return names
 	}
-	return &Reload{follow(r.Tables), follow(r.Emptied)}
+	return &Reload{follow(r.Tables), follow(r.Emptied), r.All}
 }
 
 // Order adds to what is to be loaded again.
@@ -66,8 +69,30 @@ func (c *Checkpoint) Order(order ReloadOrder) error {
 			reload.Emptied = with(reload.Emptied, name)
 		}
 	}
+	reload.All = reload.All || slices.ContainsFunc(order.Tables, func(p mapping.Pattern) bool { return p.String() == everyTable })
 	c.Reload = &reload
 	return nil
+}
+
+// ReloadsAll reports whether the waiting orders leave out no captured table.
+func (c *Checkpoint) ReloadsAll() bool {
+	if c.Reload == nil {
+		return false
+	}
+	ordered := setOf(c.Reload.Tables)
+	return c.Reload.All || !slices.ContainsFunc(c.Tables, func(name change.TableName) bool { return !ordered[name] })
+}
+
+// StoreOrder leaves an order in the checkpoint of an Extract that is not writing its trail.
+func StoreOrder(file home.Document[Checkpoint], order ReloadOrder) error {
+	c, err := file.Load()
+	if err == nil {
+		err = c.Order(order)
+	}
+	if err != nil {
+		return err
+	}
+	return file.Save(c)
 }
 
 type reloadOrder struct {
@@ -103,14 +128,7 @@ func (x *Extract) takeReload(order reloadOrder) (err error) {
 func (x *Extract) takeReloadApart() error {
 	select {
 	case order := <-x.reloads:
-		c, err := x.Checkpoint.Load()
-		if err == nil {
-			err = c.Order(order.ReloadOrder)
-		}
-		if err == nil {
-			err = x.Checkpoint.Save(c)
-		}
-		order.outcome <- err
+		order.outcome <- StoreOrder(x.Checkpoint, order.ReloadOrder)
 		return x.startAfresh()
 	default:
 		return nil
@@ -150,7 +168,18 @@ func (x *Extract) beginReload(families []Family) error {
 		return nil
 	}
 	out, last := x.newOutlet(), x.writer.Committed()
-	for _, name := range slices.Concat(c.Reload.Tables, children(families, c.Reload.Tables)) {
+	names := slices.Concat(c.Reload.Tables, children(families, c.Reload.Tables))
+	all := c.ReloadsAll()
+	if all {
+		// A reader that has lost earlier transactions goes on from this marker, which damage before it must not hide.
+		x.writer.RollSoon()
+		if err := out.append(&change.Record{Op: change.OpMarker, Time: last.Time, Attrs: change.Attrs{}.With(change.AttrWhole, nil)}, 0); err != nil {
+			return err
+		}
+		names = append(names, c.Tables...)
+	}
+	file := x.writer.End().Seqno
+	for _, name := range names {
 		if !slices.Contains(c.Tables, name) {
 			x.Log.Warn(event.Load, "Table %s is not loaded again, as it is no longer captured under that name.", name)
 			continue
@@ -165,10 +194,14 @@ func (x *Extract) beginReload(families []Family) error {
 	if err := out.commit(last.CSN); err != nil {
 		return err
 	}
-	return x.update(func(now *Checkpoint) {
+	err := x.update(func(now *Checkpoint) {
 		if now.Reload = nil; now.Load != nil {
 			whole := slices.DeleteFunc(slices.Clone(now.Load.Whole), func(name change.TableName) bool { return slices.Contains(c.Reload.Emptied, name) })
 			now.Load = &Load{now.Load.Tables, whole, now.Load.Rows}
 		}
 	})
+	if err == nil && all {
+		x.Log.Info(event.Load, "The trail has a reload of every table, from EXTSEQNO %d.", file)
+	}
+	return err
 }

@@ -68,6 +68,9 @@ func checkIdentity(end string, at engine.Endpoint, found, want change.Database) 
 		return fmt.Errorf(`%s is missing, or is not the database that this home has written to, %s (%s). `+
 			`Give the address of that one, or put it back. If it is lost, run "strait teardown" and sync again`, at, want.Name, want.Identity)
 	}
-	return fmt.Errorf("%s is another database (%s) than this home's %s, %s (%s). "+
-		"Give the address of that one; to replicate between others, use another --home", at, found.Identity, end, want.Name, want.Identity)
+	way := "Give the address of that one; to replicate between others, use another --home"
+	if end == "target" {
+		way += ". If this one was restored from a dump of it, remove dirchk/SYNCR.cpr from the home, and sync again"
+	}
+	return fmt.Errorf("%s is another database (%s) than this home's %s, %s (%s). %s", at, found.Identity, end, want.Name, want.Identity, way)
 }

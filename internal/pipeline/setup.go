@@ -192,13 +192,16 @@ func (p *Pipeline) resume(ctx context.Context, r Request) error {
 	}
 	delivery, err := p.Replicat.ReplicatCheckpoint().Load()
 	if home.Missing(err) {
-		return fmt.Errorf(`%s is missing. Restore it, or finish with "strait teardown"`, p.Replicat.ReplicatCheckpoint().Path)
+		delivery, err = p.recoverDelivery(ctx, r.Target, capture.TrailID)
 	}
-	if err != nil {
+	if err := cmp.Or(err, p.checkTrail(capture)); err != nil {
 		return err
 	}
 	source, sourceErr := r.Source.check(ctx, "source", capture.Source)
 	target, targetErr := r.Target.check(ctx, "target", delivery.Target)
+	if targetErr != nil && target.Engine != "" && target.Identity == "" && p.appliesTo(ctx, r.Target) {
+		targetErr = nil // the same file has lost its checkpoint, which is for Replicat to judge
+	}
 	if err := errors.Join(sourceErr, targetErr); err != nil {
 		return err
 	}

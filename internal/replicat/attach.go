@@ -80,22 +80,39 @@ func (r *Replicat) Attach(ctx context.Context, adopt bool) (*Attachment, error) 
 	if a.target, err = r.Connect(ctx); err != nil {
 		return nil, err
 	}
-	if err := a.claim(ctx, file, header.Trail, adopt); err != nil {
+	// A first connection leaves it to the feed to find a break, which spares it reading a transaction twice.
+	reconnected := r.epoch != 0
+	err = a.claim(ctx, file, header.Trail, adopt)
+	switch {
+	case adopt || r.Supply.Shared():
+	case err == nil && (reconnected || a.Applied.Serial < file.At.Serial):
+		err = a.passBreak(ctx)
+	case err != nil && file.Claimed && (errors.Is(err, errNoCheckpoint) || isLost(file.Target, a.target.Database())):
+		if err = a.forgetLostCheckpoint(ctx, err, file); err == nil {
+			a.Close()
+			return r.Attach(ctx, adopt)
+		}
+	}
+	if err != nil {
 		a.Close()
 		return nil, err
 	}
 	return a, nil
 }
 
+// isLost reports whether a target has lost the identity that it got with its first checkpoint.
+func isLost(known, found change.Database) bool { return known.Identity != "" && found.Identity == "" }
+
 func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, adopt bool) (err error) {
 	r, found := a.r, a.target.Database()
 	if want := file.Target; want.Identity != "" && found.Identity != "" && found.Identity != want.Identity {
 		return fmt.Errorf("the target is database %s (%s), but this Replicat applies to %s (%s). "+
-			"Connect it to that database, or add another group", found.Name, found.Identity, want.Name, want.Identity)
+			"Connect it to that database, or add another group. If this one was restored from a dump of it, remove %s, and ADD the group again",
+			found.Name, found.Identity, want.Name, want.Identity, r.Checkpoint.Path)
 	}
 	a.held = Claim{Group: r.Group, Trail: id, Source: a.Source, Epoch: r.epoch, Fresh: !file.Claimed}
-	if file.Target.Identity != found.Identity && found.Identity == "" {
-		a.held.Fresh = false // the target has been lost, and Claim will say so
+	if isLost(file.Target, found) {
+		a.held.Fresh = false // Claim will say so
 	}
 	if err := a.checkNotSuperseded(ctx, file.Epoch); err != nil {
 		return err
@@ -141,7 +158,7 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 			return err
 		}
 	case !adopt:
-		return a.refuseLeftover()
+		return a.refuseLeftover(ctx)
 	}
 	if err := a.findPlace(ctx); err != nil && !adopt {
 		return err
@@ -156,15 +173,20 @@ func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, ad
 }
 
 // refuseLeftover says how to go on from an earlier group's checkpoint, whose own position may be of other files.
-func (a *Attachment) refuseLeftover() error {
+func (a *Attachment) refuseLeftover(ctx context.Context) error {
 	r := a.r
 	place, err := r.Trail.After(a.Applied)
 	if err != nil {
 		return err
 	}
 	if there, err := r.Trail.Locate(place.End); err != nil || there.Serial != a.Applied.Serial {
-		return fmt.Errorf("an earlier group named %s has applied this trail to the target up to transaction %d, and %s does not have that place. "+
+		cause := fmt.Errorf("an earlier group named %s has applied this trail to the target up to transaction %d, and %s does not have that place. "+
 			"Read a copy that has it; any other position repeats or skips changes", r.Group, a.Applied.Serial, r.Trail.Path)
+		if r.Supply.Shared() {
+			return cause
+		}
+		reload, found := findFullReload(ctx, r.Trail, place)
+		return a.askForReload(cause, reload, found)
 	}
 	return fmt.Errorf("an earlier group named %s has applied this trail to the target up to %s. To go on from there: "+
 		"ALTER REPLICAT %[1]s, EXTSEQNO %[3]d, EXTRBA %[4]d; any other position repeats or skips changes",
@@ -175,7 +197,9 @@ func (a *Attachment) refuseLeftover() error {
 func (a *Attachment) findPlace(ctx context.Context) error {
 	r := a.r
 	place, err := r.Supply.Place(ctx, Demand{Trail: a.held.Trail, Applied: a.Applied, Passed: r.Passed(a.Source, a.Skip), Target: a.target.Database(), Epoch: a.Epoch})
-	if err != nil {
+	if isBreak(err) && !r.Supply.Shared() { // the feed meets it too, and has it judged
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if place.Serial != a.Applied.Serial && a.Skip == (Skip{}) {

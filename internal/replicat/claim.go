@@ -21,8 +21,8 @@ func (c Claim) Check(where string, epoch Epoch, format, newest int) error {
 
 // NotFoundIn is the error of a target that has no checkpoint for the claim.
 func (c Claim) NotFoundIn(table change.TableName) error {
-	return fmt.Errorf("the target has no checkpoint for group %s in %s, so what it has applied is unknown. "+
-		"Restore that table, or tear replication down and load the target again", c.Group, table)
+	return fmt.Errorf("%w for group %s in %s, so what it has applied is unknown. "+
+		"That table was dropped, or the target was restored from a backup that lacks it", errNoCheckpoint, c.Group, table)
 }
 
 // CheckDrop refuses to drop a table that holds checkpoints, unless that is forced.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"strait/internal/control"
+	"strait/internal/extract"
 	"strait/internal/group"
 	"strait/internal/human"
 )
@@ -128,7 +129,7 @@ func (m *member) judgeSource() Verdict {
 	switch {
 	case m.logLost():
 		return Verdict{Failing, say("The source has discarded log that %s has yet to capture.", m.group),
-			"Those changes cannot be captured, so the target must be loaded again. The Extract's error at a start says how."}
+			say(`Those changes cannot be captured. Stop it, run "%s", then in GGSCI "ALTER %s, BEGIN NOW", and start it.`, extract.ReloadAll, m.group)}
 	case m.logGrows:
 		return Verdict{Warning, say("The log that the source must keep for %s has grown to %s while nothing is captured.", m.group, human.Size(*m.status.RetainedLog)),
 			"Get the Extract going before that fills the source's disk, or the source discards it."}

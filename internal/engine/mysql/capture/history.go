@@ -11,6 +11,7 @@ import (
 	"strait/internal/engine/mysql/binlog/position"
 	"strait/internal/engine/mysql/mydb"
 	"strait/internal/event"
+	"strait/internal/extract"
 )
 
 // history is the evidence by which a log is known again. GTIDs are not enough: a server
@@ -40,7 +41,7 @@ func serverName(f mydb.Facts) string {
 }
 
 func otherHistory(format string, args ...any) error {
-	return fmt.Errorf("%w: %s. %s", binlog.ErrOtherHistory, fmt.Sprintf(format, args...), startAgain)
+	return extract.LogLost(fmt.Errorf("%w: %s", binlog.ErrOtherHistory, fmt.Sprintf(format, args...)))
 }
 
 // Resume proves that the server's log goes on from a position: by its files and landmarks
@@ -152,7 +153,7 @@ func missingGTIDs(ctx context.Context, conn *mydb.Conn, captured *position.GTIDs
 	found, err := mydb.Row[struct{ Mode, Missing string }](ctx, conn,
 		"SELECT @@gtid_mode, GTID_SUBTRACT("+mydb.Literal(captured.String())+", @@global.gtid_executed)")
 	if err == nil && found.Mode != "ON" {
-		err = fmt.Errorf("the source's gtid_mode is now %s, and capture goes by GTIDs. Whatever it commits without one cannot be followed. Set it to ON. %s", found.Mode, startAgain)
+		err = extract.LogLost(fmt.Errorf("the source's gtid_mode is now %s, and capture goes by GTIDs. Whatever it commits without one cannot be followed. Set it to ON", found.Mode))
 	}
 	return strings.ReplaceAll(found.Missing, "\n", ""), err
 }
@@ -198,6 +199,6 @@ func (s *Source) checkKept(ctx context.Context, p position.Position, files logFi
 	if err != nil || p.GTIDs != nil && p.Contains(gone) {
 		return err
 	}
-	return fmt.Errorf("%w: capture is at CSN %s, and the log now begins with %s. Raise binlog_expire_logs_seconds so that it does not happen again. %s",
-		binlog.ErrPurged, p, files[0].Name, startAgain)
+	return extract.LogLost(fmt.Errorf("%w: capture is at CSN %s, and the log now begins with %s. Raise binlog_expire_logs_seconds so that it does not happen again",
+		binlog.ErrPurged, p, files[0].Name))
 }

@@ -42,7 +42,7 @@ func (s *site) resume(p pause) *Source {
 func (s *site) refuses(p pause, kind error, phrase string) {
 	s.Helper()
 	err := s.open(p.state).Resume(s.Context(), p.csn)
-	if s.wants(err, phrase, "BEGIN NOW"); !errors.Is(err, kind) {
+	if s.wants(err, phrase); !errors.Is(err, kind) || !extract.IsLogLost(err) {
 		s.Errorf("got %v, want: %v", err, kind)
 	}
 }

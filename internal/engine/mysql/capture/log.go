@@ -11,9 +11,10 @@ import (
 	"strait/internal/engine/mysql/binlog/position"
 	"strait/internal/engine/mysql/binlog/wire"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/extract"
 )
 
-var errNoLog = errors.New("the source keeps no binary log: log_bin is off. Whatever it has committed since then cannot be captured. Turn it on. " + startAgain)
+var errNoLog = extract.LogLost(errors.New("the source keeps no binary log: log_bin is off. Whatever it has committed since then cannot be captured. Turn it on"))
 
 // A logStatus is the end of the log, and the databases that it is limited to or leaves out.
 type logStatus struct {

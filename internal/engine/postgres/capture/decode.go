@@ -137,8 +137,8 @@ func (d *decoder) commit(end lsn) (err error) {
 // landmark that lies before it.
 func (d *decoder) checkLandmark(reached lsn) error {
 	if sought := commitStart(d.sought.Load()); sought != 0 && sought.before(reached) {
-		return fmt.Errorf("the source's history is not the one captured: its log lacks the transaction that the trail has from %s. "+
-			"It was restored from an older copy. %s", lsn(sought), startAgain)
+		return extract.LogLost(fmt.Errorf("the source's history is not the one captured: its log lacks the transaction that the trail has from %s. "+
+			"It was restored from an older copy", lsn(sought)))
 	}
 	return nil
 }

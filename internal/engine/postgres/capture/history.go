@@ -13,6 +13,7 @@ import (
 
 	"strait/internal/engine/postgres/pgdb"
 	"strait/internal/event"
+	"strait/internal/extract"
 	"strait/internal/retry"
 )
 
@@ -123,9 +124,9 @@ func (s *Source) checkHistory(ctx context.Context, position lsn) error {
 		}
 	}
 	if shared < position {
-		return fmt.Errorf("the source's history is not the one captured: the trail reaches CSN %s on timeline %d, but the source, "+
-			"on timeline %d, has that history only up to %s. It was restored, or failed over to a standby that was behind. %s",
-			position, known, w.timeline, shared, startAgain)
+		return extract.LogLost(fmt.Errorf("the source's history is not the one captured: the trail reaches CSN %s on timeline %d, but the source, "+
+			"on timeline %d, has that history only up to %s. It was restored, or failed over to a standby that was behind",
+			position, known, w.timeline, shared))
 	}
 	if known != 0 && known != w.timeline {
 		s.log.Info(event.Source, "The source has moved from timeline %d to %d, and has everything captured so far.", known, w.timeline)

@@ -42,6 +42,11 @@ func (s *Source) readSlot(ctx context.Context, conn *pgx.Conn) (slot, error) {
 
 func (s *Source) Retention(ctx context.Context) (extract.Retention, error) {
 	slot, err := s.readSlot(ctx, s.conn)
+	if errors.Is(err, errNoSlot) && s.state.Timeline != 0 { // capture has read from it, so it is not one that is yet to be made
+		return extract.Retention{Lost: true, Facts: []extract.Fact{
+			{Label: "Replication Slot", Value: fmt.Sprintf("%s is gone from database %s", s.state.Name, s.facts.Name)},
+		}}, nil
+	}
 	if err != nil {
 		return extract.Retention{}, fmt.Errorf("replication slot %s: %w", s.state.Name, err)
 	}
@@ -86,11 +91,11 @@ func (s *Source) checkSlot(ctx context.Context, conn *pgx.Conn, position lsn) (c
 		problem = "has two_phase set, so it is not the one that Strait made"
 	case confirmed > position:
 		problem = fmt.Sprintf("is already at %s: it was made anew, another program read from it, or the trail is an old copy "+
-			"(if a newer copy of this home is in use, keep that and delete this one, since a teardown here would end both)", confirmed)
+			"(if a newer copy of this home is in use, keep that and delete this one, since the two would share the slot)", confirmed)
 	default:
 		return confirmed, nil
 	}
-	return 0, fmt.Errorf("replication slot %s %s. Changes after CSN %s cannot be captured. %s", s.state.Name, problem, position, startAgain)
+	return 0, extract.LogLost(fmt.Errorf("replication slot %s %s. Changes after CSN %s cannot be captured", s.state.Name, problem, position))
 }
 
 // Register sets replica identities, then creates the publication, then the

@@ -20,7 +20,7 @@ import (
 	"strait/internal/retry"
 )
 
-// startAgain is the way back when the stream cannot be followed any further.
+// startAgain is the way back when what Strait keeps on the source can no longer be trusted.
 const startAgain = `To load the target again, run "strait teardown", drop or empty its tables, and sync; ` +
 	`to go on without what is missing, use ALTER EXTRACT with BEGIN NOW`
 

@@ -176,7 +176,7 @@ func (st *stream) receive(ctx context.Context) error {
 	for {
 		body, err := st.await('d')
 		if err != nil && !retry.IsTransient(err) {
-			return fmt.Errorf("the source cannot decode its log after CSN %s: %w. If the cause cannot be mended there: %s", st.decoder.position, err, startAgain)
+			return extract.LogLost(fmt.Errorf("the source cannot decode its log after CSN %s: %w. Mend the cause there if you can", st.decoder.position, err))
 		}
 		if err != nil {
 			return err
