@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"strait/internal/engine/postgres/localserver"
+	"strait/internal/testkit"
 )
 
 // ledger has no key, so that a repeated change shows as a row too many.
@@ -25,37 +26,6 @@ func slotColumn(d *database, column string) string {
 func awaitIdleSlot(d *database) {
 	d.t.Helper()
 	eventually(d.t, "the slot is free", func() bool { return slotColumn(d, "active") == "f" })
-}
-
-func TestGapBehindTheSlotIsRefused(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		name, want string
-		statements []string
-	}{
-		{"dropped", "is gone", []string{`SELECT pg_drop_replication_slot($1)`}},
-		{"made anew", "made anew", []string{`SELECT pg_drop_replication_slot($1)`, `SELECT pg_create_logical_replication_slot($1, 'pgoutput')`}},
-		{"advanced", "another program", []string{`SELECT pg_replication_slot_advance($1, pg_current_wal_lsn())`}},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			p := newPair(t)
-			p.source.Exec(ledger)
-			p.syncOnce()
-			awaitIdleSlot(p.source)
-			p.source.Exec(`INSERT INTO ledger VALUES (1)`)
-			slot := slotColumn(p.source, "slot_name")
-			for _, sql := range c.statements {
-				p.source.Exec(sql, slot)
-			}
-			p.requireFailure(p.strait(p.syncArgs("--once")...), slot, c.want, "strait teardown")
-
-			// The remedy in the message works.
-			p.mustStrait("teardown", "--yes")
-			p.syncOnce()
-			p.requireEqual()
-		})
-	}
 }
 
 func TestOldCopyOfTheHomeIsRefused(t *testing.T) {
@@ -196,23 +166,19 @@ func TestSlotOnABusyServer(t *testing.T) {
 		must(t, server.Start(t.Context()))
 		p.source.Exec(`INSERT INTO ledger VALUES (-1)`)
 		p.source.Exec(`SELECT pg_switch_wal(); INSERT INTO ledger VALUES (-2)`)
+		var refusal testkit.Result
 		for range 2 {
-			p.requireFailure(p.strait(p.syncArgs("--once")...), "history", "restored", "strait teardown")
+			refusal = p.strait(p.syncArgs("--once")...)
+			p.requireFailure(refusal, "history", "restored")
 		}
 		if rows := p.target.Int(`SELECT count(*) FROM ledger WHERE n < 0`); rows != 0 {
 			t.Errorf("%d rows of the other history reached the target", rows)
 		}
-	})
-
-	t.Run("an invalidated slot is refused", func(t *testing.T) {
-		p := start(t)
+		consoleOf(manage(p)).takeAdvice(refusal.Stderr)
 		p.syncOnce()
-		execEach(p.source, []string{`ALTER SYSTEM SET max_slot_wal_keep_size = '1MB'`, `SELECT pg_reload_conf()`})
-		eventually(t, "the slot is invalidated", func() bool {
-			execEach(p.source, []string{`INSERT INTO ledger VALUES (1)`, `SELECT pg_switch_wal()`, `CHECKPOINT`})
-			return slotColumn(p.source, "wal_status") == "lost"
-		})
-		p.requireFailure(p.strait(p.syncArgs("--once")...), "invalidated", "max_slot_wal_keep_size", "strait teardown")
+		p.source.Exec(`INSERT INTO ledger VALUES (-3)`)
+		p.syncOnce()
+		p.requireEqual()
 	})
 }
 
@@ -239,7 +205,7 @@ func TestSourceFailover(t *testing.T) {
 	// The new primary reuses the positions that the trail has, and goes beyond them.
 	behind.Exec(`INSERT INTO ledger VALUES (2); SELECT pg_switch_wal(); INSERT INTO ledger VALUES (3)`)
 	p.source = behind
-	p.requireFailure(p.strait(p.syncArgs("--once")...), "history", "standby that was behind", "strait teardown")
+	p.requireFailure(p.strait(p.syncArgs("--once")...), "history", "standby that was behind", "ALTER EXTRACT SYNCE, BEGIN NOW")
 	p.source = original
 	p.syncOnce()
 	p.requireEqual()

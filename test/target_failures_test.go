@@ -105,7 +105,12 @@ func TestTargetThatForgets(t *testing.T) {
 	p.wait()
 	run.Stop()
 	whileDown(restore)
-	p.requireFailure(p.strait(p.syncArgs("--once")...), "aa000000000", "load the target again")
+	refusal := p.strait(p.syncArgs("--once")...)
+	p.requireFailure(refusal, "aa000000000", "went back to an older state")
+	p.source.Exec(`DELETE FROM journal WHERE n >= 1000000100`)
+	consoleOf(manage(p)).takeAdvice(refusal.Stderr)
+	p.syncOnce()
+	p.requireEqual()
 }
 
 // commitCutter passes connections to a server, and on request cuts one at its next COMMIT.

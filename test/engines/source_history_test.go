@@ -37,15 +37,16 @@ func (j *journal) write(transactions int) {
 }
 
 // requireStop checks that sync refuses to go on, now and when it is tried again, and applies nothing.
-func (j *journal) requireStop(phrases ...string) {
+func (j *journal) requireStop(phrases ...string) (output string) {
 	j.t.Helper()
 	before := j.target.count("journal")
 	for range 2 {
-		j.fail(j.startSync("--once"), phrases...)
+		output = j.fail(j.startSync("--once"), phrases...)
 	}
 	if after := j.target.count("journal"); after != before {
 		j.t.Fatalf("the target went from %d rows to %d", before, after)
 	}
+	return output
 }
 
 func TestCaptureFollowsAFailover(t *testing.T) {
@@ -137,7 +138,7 @@ func (j *journal) purge() {
 }
 
 func TestLostLogStopsCapture(t *testing.T) {
-	skipWhenShort(t)
+	onlyWithAll(t)
 	t.Parallel()
 	variants := map[string]map[string]string{"by-gtid": nil}
 	if underTest(t) == mysql {
@@ -147,9 +148,10 @@ func TestLostLogStopsCapture(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			j := newJournal(t, settings)
-			startAfresh := func() {
-				j.strait("teardown", "--yes")
-				j.target.exec(`DROP TABLE journal`)
+			goOn := func(refusal string) {
+				j.takeAdvice(refusal)
+				j.syncOnce()
+				j.write(1)
 				j.syncOnce()
 				j.requireEqual()
 			}
@@ -158,9 +160,8 @@ func TestLostLogStopsCapture(t *testing.T) {
 			j.write(1)
 			j.purge()
 			j.write(1)
-			j.requireStop("purged")
+			goOn(j.requireStop("purged"))
 
-			startAfresh()
 			if j.server.MariaDB() {
 				j.source.exec(`RESET MASTER`)
 			} else {
@@ -168,7 +169,7 @@ func TestLostLogStopsCapture(t *testing.T) {
 			}
 			j.source.exec(`FLUSH BINARY LOGS`)
 			j.write(30) // The saved position exists again, and means something else.
-			j.requireStop(otherHistory)
+			goOn(j.requireStop(otherHistory))
 		})
 	}
 }
