@@ -123,7 +123,11 @@ func (c *cutoverCall) rehearse(ctx context.Context, p *pipeline.Pipeline, report
 	case c.reverse && !report.WayBack.Possible:
 		return errors.New("there is no way back until the above is mended")
 	}
-	fmt.Fprintln(c.out, "\nThe target could take over. Stop the application, and run: strait cutover")
+	command := "strait cutover"
+	if c.reverse {
+		command += " --reverse"
+	}
+	fmt.Fprintln(c.out, "\nThe target could take over. Stop the application, and run:", command)
 	return nil
 }
 

@@ -58,11 +58,11 @@ func printStatuses(statuses []control.Status) {
 		if s.Row != "" {
 			printField(os.Stdout, "Row", "%s", s.Row)
 		}
+		if p := pipeline.In(""); len(s.Next) > 0 && (s.Name == p.Extract.Name || s.Name == p.Replicat.Name) {
+			printField(os.Stdout, "Try", "the same strait sync command, in place of GGSCI's START")
+		}
 		for _, next := range s.Next {
 			printField(os.Stdout, "Try", "%s", next)
-		}
-		if p := pipeline.In(""); len(s.Next) > 0 && (s.Name == p.Extract.Name || s.Name == p.Replicat.Name) {
-			printField(os.Stdout, "Try", "the same strait sync command, in place of START")
 		}
 	}
 }
