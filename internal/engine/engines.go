@@ -109,7 +109,17 @@ func engineAt(url string) (entry, error) {
 			return e, nil
 		}
 	}
-	return entry{}, errors.New("it must look like postgres://user@host:5432/database, mysql://user@host:3306/database, sqlite:file.db or kafka://host:9092/prefix")
+	const shapes = "must look like postgres://user@host:5432/database, mysql://user@host:3306/database, sqlite:file.db or kafka://host:9092/prefix"
+	if strings.HasPrefix(strings.TrimPrefix(strings.ToLower(url), "jdbc:"), "oracle:") {
+		return entry{}, errors.New("it is for Oracle Database, which is not supported yet. A URL " + shapes)
+	}
+	return entry{}, errors.New("it " + shapes)
+}
+
+// CheckScheme refuses a URL that is for no engine. It does not read the rest, which a login may complete.
+func CheckScheme(url string) error {
+	_, err := engineAt(url)
+	return err
 }
 
 // Parse reads a database's URL. Its errors never quote a password.

@@ -62,7 +62,7 @@ func (g Group) endpoint(ctx context.Context) (engine.Endpoint, error) {
 	return setup.Endpoint(ctx)
 }
 
-// CheckURLs judges what a parameter file's URLs of a topic and of a target for events ask for, without connecting.
+// CheckURLs judges a parameter file's URLs without connecting: each one's scheme, and what those of a topic and of a target for events ask for.
 // A target behind an alias is judged when its group starts.
 func CheckURLs(h home.Home, file *params.File) (warning string, err error) {
 	if file.Extract.Remote.Topic {
@@ -71,6 +71,9 @@ func CheckURLs(h home.Home, file *params.File) (warning string, err error) {
 		}
 	}
 	for _, url := range []string{file.Process.Login.Database, file.Process.Login.User} {
+		if err := engine.CheckScheme(url); err != nil && engine.IsURL(url) {
+			return "", fmt.Errorf("cannot read the database's URL: %w", err)
+		}
 		if !engine.IsStream(url) {
 			continue
 		}
