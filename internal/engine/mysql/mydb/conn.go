@@ -63,7 +63,9 @@ func (s *Server) Connect(ctx context.Context, options Options) (*Conn, error) {
 			c.Close()
 		}
 	}
-	if err != nil {
+	if Is(err, AccessDenied) && s.Password == "" {
+		return nil, fmt.Errorf("connect to %s: %w. No password was given: set MYSQL_PWD", s, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", s, err)
 	}
 	return c, nil

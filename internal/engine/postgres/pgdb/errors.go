@@ -16,6 +16,7 @@ import (
 // SQLSTATEs that Strait acts on.
 const (
 	FeatureNotSupported   = "0A000"
+	invalidPassword       = "28P01"
 	DependentObjectsExist = "2BP01"
 	InsufficientPrivilege = "42501"
 	NotInRequiredState    = "55000"

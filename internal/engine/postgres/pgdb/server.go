@@ -126,7 +126,9 @@ func (s *Server) ConnectThrough(ctx context.Context, settings Settings, wrap fun
 		return wrap(c), nil
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
+	if Is(err, invalidPassword) && config.Password == "" {
+		return nil, fmt.Errorf("connect to %s: %w. No password was given: set PGPASSWORD, or put it in ~/.pgpass", s, connectError(err))
+	} else if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", s, connectError(err))
 	}
 	if err := Run(ctx, conn, newerLimits); err != nil {
