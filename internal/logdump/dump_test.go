@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -177,4 +178,12 @@ func FuzzReading(f *testing.F) {
 		session, _ := interact(t, h, fmt.Sprintf("open %s\nfileheader\nghdr on; detail data; ggstoken on; usertoken on; count detail\nn 999\npos rev; n 999\npos %d; sfet\nsfh prev", firstFile, at))
 		requireHarmless(t, one+session)
 	})
+}
+
+func TestFileOfAnotherKindIsNotCalledDamaged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "aa000000000")
+	must(t, os.WriteFile(path, []byte(strings.Repeat("F\x00\x05\x9a0\x00\x03GG\r\nTL\n\r", 50)), 0o600))
+	if output, err := dump(logdump.Dump{Path: path}); output != "" || err == nil || !strings.Contains(err.Error(), "is not a Strait trail file") {
+		t.Errorf("got %q and the error %v", output, err)
+	}
 }

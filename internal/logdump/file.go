@@ -55,7 +55,11 @@ func open(h home.Home, path string) (*file, error) {
 		}
 		path = inHome
 	}
-	return openExactly(h, path)
+	f, err := openExactly(h, path)
+	if err == nil && f.IsForeign() {
+		return nil, errors.Join(fmt.Errorf("%s is not a Strait trail file, or nothing in it is intact. Logdump cannot read Oracle GoldenGate's trail files", path), f.Close())
+	}
+	return f, err
 }
 
 func openExactly(h home.Home, path string) (*file, error) {

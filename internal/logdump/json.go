@@ -38,6 +38,8 @@ type jsonHeader struct {
 	Created     string            `json:"created"`
 	Charset     string            `json:"charset"`
 	AfterSerial change.Serial     `json:"after_serial"`
+	Inside      bool              `json:"inside,omitempty"`
+	Copy        trail.Copy        `json:"copy,omitzero"`
 	Encryption  *trail.Encryption `json:"encryption,omitempty"`
 	trail.Origin
 	Size      trail.RBA  `json:"size"`
@@ -109,7 +111,8 @@ func (j jsonLines) frame(in *file, f *trail.Frame) error {
 		h := in.Header
 		line := jsonHeader{
 			jsonPlace: jsonPlace{kindOf("header"), f.At.RBA, f.Length}, Format: h.Format, Trail: h.Trail, Seqno: h.Seqno,
-			Created: jsonTime(h.Created), Charset: h.Charset, AfterSerial: h.After, Encryption: h.Encryption, Origin: h.Origin, Size: in.Size(),
+			Created: jsonTime(h.Created), Charset: h.Charset, AfterSerial: h.After, Inside: h.Inside, Copy: h.Copy,
+			Encryption: h.Encryption, Origin: h.Origin, Size: in.Size(),
 		}
 		trailer, err := in.Trailer()
 		if err != nil {
