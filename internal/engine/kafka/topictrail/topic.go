@@ -4,7 +4,7 @@
 //
 // Exactly once rests on serial numbers, not on offsets: the topic may repeat transactions, and a
 // reader passes over those that it has and stops where any are missing. The format is described
-// in docs/reference/kafka-trail.md.
+// in docs/internals/pump-protocol.md#messages-in-a-kafka-topic.
 package topictrail
 
 import (
