@@ -111,7 +111,7 @@ func TestRetryTakesEffectOnceIfItDiesInItsCommit(t *testing.T) {
 		answer{t, m.mustStrait("discards", fmt.Sprint(entry+1), "--retry").Stdout}.says("RETRIED")
 		m.requirePairs("bag", want)
 	}
-	if applied := m.logged("1 discards have been retried"); applied != 1 {
+	if applied := m.logged("Retried and applied 1 discard."); applied != 1 {
 		t.Errorf("%d of the second attempts applied something, want only the first", applied)
 	}
 

@@ -67,10 +67,10 @@ func describeProgress(capture, delivery control.Status, rate int64) string {
 	case capture.AwaitingSpace != "" && capture.Load == nil:
 		return "Waiting for room: " + capture.AwaitingSpace
 	case load != nil:
-		return fmt.Sprintf("Loading %s  %s rows, %s/s, %d of %d tables read",
-			bar(loaded, max(load.RowsEstimated, capture.Counts.Loaded)), human.Number(loaded), human.Number(rate), load.TablesDone, load.Tables)
+		return fmt.Sprintf("Loading %s  %s, %s/s, %d of %s read",
+			bar(loaded, max(load.RowsEstimated, capture.Counts.Loaded)), human.Count(loaded, "row"), human.Number(rate), load.TablesDone, human.Count(load.Tables, "table"))
 	case loaded < capture.Counts.Loaded:
-		return fmt.Sprintf("Loading %s  %s rows, %s/s", bar(loaded, capture.Counts.Loaded), human.Number(loaded), human.Number(rate))
+		return fmt.Sprintf("Loading %s  %s, %s/s", bar(loaded, capture.Counts.Loaded), human.Count(loaded, "row"), human.Number(rate))
 	}
 	return fmt.Sprintf("Streaming: %s applied, %s/s, lag %s", human.Count(delivery.Counts.Changes(), "change"), human.Number(rate), human.Duration(delivery.Lag(time.Now())))
 }

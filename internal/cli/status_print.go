@@ -30,7 +30,7 @@ func printStatuses(statuses []control.Status) {
 			human.Count(c.Transactions, "transaction"), human.Count(c.Loaded, "row"))
 		printRemedies(s)
 		if s.Load != nil {
-			printField(os.Stdout, "Load", "%d of %d tables, %s of about %s rows", s.Load.TablesDone, s.Load.Tables, human.Number(s.Load.Rows), human.Number(s.Load.RowsEstimated))
+			printField(os.Stdout, "Load", "%d of %s, %s of about %s", s.Load.TablesDone, human.Count(s.Load.Tables, "table"), human.Number(s.Load.Rows), human.Count(s.Load.RowsEstimated, "row"))
 		}
 		if s.RetainedLog != nil {
 			printField(os.Stdout, "Source log", "%s still needed", human.Size(*s.RetainedLog))

@@ -115,5 +115,5 @@ func describeVerifying(p verify.Progress) string {
 	if p.Repairing {
 		doing = "Repairing"
 	}
-	return fmt.Sprintf("%s %s  %s rows, %d of %d tables", doing, bar(p.Rows, p.RowsEstimated), human.Number(p.Rows), p.TablesDone, p.Tables)
+	return fmt.Sprintf("%s %s  %s, %d of %s", doing, bar(p.Rows, p.RowsEstimated), human.Count(p.Rows, "row"), p.TablesDone, human.Count(p.Tables, "table"))
 }

@@ -21,6 +21,7 @@ import (
 	"strait/internal/engine"
 	"strait/internal/event"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/release"
 )
 
@@ -78,7 +79,7 @@ func RunScript(ctx context.Context, h home.Home, in io.Reader, out io.Writer) er
 	}
 	if s.failures > 0 {
 		fmt.Fprintln(out)
-		return fmt.Errorf("%d of %d commands failed", s.failures, s.number)
+		return fmt.Errorf("%d of %s failed", s.failures, human.Count(s.number, "command"))
 	}
 	return nil
 }

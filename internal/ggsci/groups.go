@@ -13,6 +13,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/group"
+	"strait/internal/human"
 	"strait/internal/mapping"
 	"strait/internal/trail"
 )
@@ -56,7 +57,7 @@ func (s *interpreter) forEach(ctx context.Context, c call, do func(group.Group) 
 		s.paragraph()
 	}
 	if failed > 0 {
-		return fmt.Errorf("%s failed for %d of %d groups", c.name, failed, len(found))
+		return fmt.Errorf("%s failed for %d of %s", c.name, failed, human.Count(len(found), "group"))
 	}
 	return nil
 }

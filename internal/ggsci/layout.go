@@ -90,7 +90,7 @@ func (p *printer) summary(v view) {
 func (p *printer) trouble(s control.Status) {
 	p.paragraph()
 	if l := s.Load; l != nil && s.State == control.Running {
-		p.field("Loading", "%d of %d tables, %d of about %d rows", l.TablesDone, l.Tables, l.Rows, l.RowsEstimated)
+		p.field("Loading", "%d of %s, %s of about %s", l.TablesDone, human.Count(l.Tables, "table"), human.Number(l.Rows), human.Count(l.RowsEstimated, "row"))
 	}
 	if d := s.Delivery; d != nil && d.Trouble != "" && d.Trouble != s.Retrying { // its source may be down too
 		p.field("Link", "%s", d.Trouble)

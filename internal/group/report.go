@@ -6,6 +6,7 @@ import (
 
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/params"
 )
 
@@ -29,8 +30,9 @@ func (r *run) reportStatistics() {
 	r.log.Print("Report at %s (activity since %s)", time.Now().Format(time.DateTime), stats.Since[control.Total].Format(time.DateTime))
 	for _, table := range stats.Tables {
 		c := table.Counts[control.Total]
-		r.log.Print("From table %s to %s: %d inserts, %d updates, %d deletes, %d truncates, %d rows loaded%s",
-			table.Source, table.Target, c.Inserts, c.Updates, c.Deletes, c.Truncates, c.Loaded, strings.TrimSuffix("; "+c.Remedies(), "; "))
+		r.log.Print("From table %s to %s: %s, %s, %s, %s, %s loaded%s",
+			table.Source, table.Target, human.Count(c.Inserts, "insert"), human.Count(c.Updates, "update"), human.Count(c.Deletes, "delete"),
+			human.Count(c.Truncates, "truncate"), human.Count(c.Loaded, "row"), strings.TrimSuffix("; "+c.Remedies(), "; "))
 	}
 	r.log.Print("")
 }

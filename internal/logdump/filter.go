@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -104,7 +105,7 @@ func (s *session) showFilter() {
 	if s.filter.matchAll {
 		match = "ALL"
 	}
-	s.line("Filter is %s, MATCH %s, with %d conditions", state, match, len(s.filter.conditions))
+	s.line("Filter is %s, MATCH %s, with %s", state, match, human.Count(len(s.filter.conditions), "condition"))
 	for _, c := range s.filter.conditions {
 		s.line("  %s", c.text)
 	}

@@ -76,7 +76,7 @@ func TestWrongStatements(t *testing.T) {
 		{leastExtract, "TRANLOGOPTIONS ALTARCHIVELOGDEST PRIMARY /a EXCLUDETAG 00", "5:45: EXCLUDETAG is refused"},
 		{leastExtract, "OBEY absent", `5:6: there is no file "absent"`},
 		{leastExtract, "MACRO #m BEGIN", `5:1: this MACRO has no "END;"`},
-		{leastExtract, "MACRO #m PARAMS (#a) BEGIN END; #m()", "5:33: macro #m takes 1 values, and is given 0"},
+		{leastExtract, "MACRO #m PARAMS (#a) BEGIN END; #m()", "5:33: macro #m takes 1 value, and is given 0"},
 		{leastReplicat, "MAP a;", "4:1: MAP needs one TARGET"},
 		{leastReplicat, "MAP a, TRAGET b;", `4:8: "TRAGET" is not expected in MAP. Did you mean TARGET?`},
 		{leastReplicat, "END RUNTIME", "4:1: END is refused without SPECIALRUN"},

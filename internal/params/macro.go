@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"strait/internal/human"
 )
 
 const mostMacroParameters = 99
@@ -96,7 +98,7 @@ func (in *input) expand(call *token) bool {
 		// Not quoted, as it may be a password.
 		in.errorf(*call, "no macro of this name is defined above. A name or value that begins with # needs quotes, and a comment begins with --")
 	case len(arguments) != len(m.parameters):
-		in.errorf(*call, "macro %s takes %d values, and is given %d", name, len(m.parameters), len(arguments))
+		in.errorf(*call, "macro %s takes %s, and is given %d", name, human.Count(len(m.parameters), "value"), len(arguments))
 	case call.macroDepth >= deepestNesting:
 		in.stop(*call, "macros are nested more than %d deep. Does one call itself?", deepestNesting)
 	default:

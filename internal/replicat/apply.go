@@ -9,6 +9,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -258,7 +259,7 @@ func (w *worker) noteReplay(b batch, cause error) {
 	w.Monitor.Update(func(s *control.Status) { s.Replays++; replays = s.Replays })
 	w.gauges.update(func(a *control.Apply) { a.ReplayCause = cause.Error() })
 	if replays&(replays-1) == 0 {
-		w.Log.Info(event.Replay, "Applying %d records from %s one by one (replay %d), because together they gave: %v",
-			len(b.entries), w.Trail.Describe(b.entries[0].At), replays, cause)
+		w.Log.Info(event.Replay, "Applying %s from %s one by one (replay %d), because together they gave: %v",
+			human.Count(len(b.entries), "record"), w.Trail.Describe(b.entries[0].At), replays, cause)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/discard"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -64,7 +65,7 @@ func (w *worker) obey(ctx context.Context, order DiscardOrder) error {
 	}
 	if order.Forget {
 		if err = w.discards.Note(chosen, discard.Forgotten, ""); err == nil {
-			w.Log.Info(event.Discarded, "%d discards are marked as dealt with.", len(chosen))
+			w.Log.Info(event.Discarded, "Marked %s as dealt with.", human.Count(len(chosen), "discard"))
 		}
 		return errors.Join(err, w.discards.Sync())
 	}
@@ -73,7 +74,7 @@ func (w *worker) obey(ctx context.Context, order DiscardOrder) error {
 	w.changedSchema = true
 	r := &redo{worker: w, order: order, index: index, targets: map[namedBy]*change.Table{}}
 	if err = r.run(ctx); err == nil {
-		w.Log.Info(event.Discarded, "%d discards have been retried and applied.", r.retried)
+		w.Log.Info(event.Discarded, "Retried and applied %s.", human.Count(r.retried, "discard"))
 		err = w.discards.Sync()
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/control"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/retry"
 	"strait/internal/trail"
 )
@@ -183,7 +184,7 @@ func (s *scheduler) tune(ctx context.Context) error {
 		}
 		had, rate := s.tuner.workers, float64(s.gauges.applied()-applied)/time.Since(began).Seconds()
 		if s.tuner.observe(rate, short > samples/2); s.tuner.workers != had {
-			s.Log.Info(event.Workers, "Going from %d workers to %d, at %.0f changes a second.", had, s.tuner.workers, rate)
+			s.Log.Info(event.Workers, "Going from %s to %d, at %.0f changes a second.", human.Count(had, "worker"), s.tuner.workers, rate)
 		}
 		s.crew.resize(s.tuner.workers)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/replicat"
 	"strait/internal/retry"
 	"strait/internal/spool"
@@ -106,8 +107,8 @@ func (r *round) mend(ctx context.Context) error {
 		switch {
 		case err == nil:
 			for _, p := range pairs {
-				r.Log.Warn(event.Verify, "Repaired table %s as of CSN %s: %d rows were missing, %d extra and %d differing.",
-					p.Place, r.snapshot.CSN(), p.result.Missing, p.result.Extra, p.result.Differing)
+				r.Log.Warn(event.Verify, "Repaired table %s as of CSN %s: %s missing, %d extra and %d differing.",
+					p.Place, r.snapshot.CSN(), human.Count(p.result.Missing, "row"), p.result.Extra, p.result.Differing)
 			}
 			return nil
 		case errors.Is(err, replicat.ErrFenced):

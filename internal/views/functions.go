@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"modernc.org/sqlite"
+
+	"strait/internal/human"
 )
 
 // A function is one of Oracle's that SQLite lacks, or that means something else there.
@@ -44,7 +46,7 @@ func functions(now time.Time) []function {
 
 func (f function) scalar(_ *sqlite.FunctionContext, args row) (driver.Value, error) {
 	if len(args) < f.fewest || len(args) > f.most {
-		return nil, fmt.Errorf("%s does not take %d arguments", strings.ToUpper(f.name), len(args))
+		return nil, fmt.Errorf("%s does not take %s", strings.ToUpper(f.name), human.Count(len(args), "argument"))
 	}
 	if !f.seesNull && slices.Contains(args, nil) {
 		return nil, nil

@@ -80,7 +80,7 @@ func TestAChangedTopicIsWarnedOfOnce(t *testing.T) {
 	run("")
 	_, err = admin.UpdatePartitions(t.Context(), 3, notesTopic)
 	r.must(err)
-	run("from 1 partitions to 3")
+	run("from 1 partition to 3")
 	run("")
 }
 

@@ -13,6 +13,7 @@ import (
 	"strait/internal/engine/kafka/broker"
 	"strait/internal/envelope"
 	"strait/internal/event"
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -66,8 +67,8 @@ func (s *Stream) warnOfChange(t *change.Table, topic *broker.Topic, was feedStat
 	case was.TopicID != stateOf(topic).TopicID:
 		s.log.Warn(event.Schema, "Topic %s has been deleted and created again, so it lacks the earlier events. To send the table's rows again: strait reload %s", topic.Name, source)
 	case was.Partitions != topic.Partitions:
-		s.log.Warn(event.Schema, "Topic %s has gone from %d partitions to %d, so a key's next events may be in another one, and be read before its earlier ones. "+
-			"To put consumers right: strait reload %s", topic.Name, was.Partitions, topic.Partitions, source)
+		s.log.Warn(event.Schema, "Topic %s has gone from %s to %d, so a key's next events may be in another one, and be read before its earlier ones. "+
+			"To put consumers right: strait reload %s", topic.Name, human.Count(int(was.Partitions), "partition"), topic.Partitions, source)
 	}
 }
 
