@@ -48,7 +48,8 @@ func TestGGSCIKeepsCredentials(t *testing.T) {
 	c.run("ADD CREDENTIALSTORE", "ALTER CREDENTIALSTORE ADD USER "+userAtAddress(c.source)+", PASSWORD wrong, ALIAS src",
 		"ALTER CREDENTIALSTORE ADD USER "+c.target.URL()+" ALIAS tgt DOMAIN dw", "INFO CREDENTIALSTORE").says(
 		"Credential store created.", "Credential store altered.", "Alias: src", "Userid: "+userAtAddress(c.source), "Domain: dw", "Alias: tgt")
-	c.refuse("DBLOGIN USERIDALIAS src").says("password authentication failed")
+	c.refuse("DBLOGIN USERIDALIAS src").says("password authentication failed").omits("PGPASSWORD")
+	c.refuse("DBLOGIN USERID "+userAtAddress(c.source)).says("password authentication failed", "set PGPASSWORD")
 	c.refuse(storeLogin(c.source, "src")).says("use REPLACE USER")
 	c.run(strings.Replace(storeLogin(c.source, "src"), "ADD", "REPLACE", 1), "DBLOGIN USERIDALIAS src", "VERSIONS", "DBLOGIN USERIDALIAS tgt DOMAIN dw", "HISTORY").says(
 		"Successfully logged into database.", "as "+c.source.role+"@"+c.source.name, fmt.Sprint(" ", c.source.server.MajorVersion(), "."), "as "+c.target.role)

@@ -93,6 +93,17 @@ func TestTLS(t *testing.T) {
 	}
 }
 
+func TestOnlyALoginWithoutAPasswordIsToldHowToGiveOne(t *testing.T) {
+	t.Setenv("MYSQL_PWD", "")
+	check(server.Exec(t.Context(), "CREATE USER IF NOT EXISTS guarded IDENTIFIED BY 'right'"))
+	for _, password := range []string{"", "wrong"} {
+		_, err := must(mydb.Parse(server.UserURL("d", "guarded", password))).Connect(t.Context(), mydb.Options{})
+		if !mydb.Is(err, mydb.AccessDenied) || strings.Contains(err.Error(), "MYSQL_PWD") != (password == "") {
+			t.Errorf("the password %q gave %v", password, err)
+		}
+	}
+}
+
 func TestALostConnectionStaysLost(t *testing.T) {
 	conn, other := connect(t), connect(t)
 	if conn.Facts != other.Facts {
