@@ -55,6 +55,25 @@ func (d *Difference) Empty() bool {
 		len(d.DroppedIndexes)+len(d.AddedIndexes)+len(d.DroppedForeignKeys)+len(d.AddedForeignKeys) == 0
 }
 
+// FormerName returns the name that a column of After had. A new column keeps its own.
+func (d *Difference) FormerName(name string) string {
+	if i := slices.IndexFunc(d.ChangedColumns, func(c ColumnChange) bool { return c.To.Name == name }); i >= 0 {
+		return d.ChangedColumns[i].From.Name
+	}
+	return name
+}
+
+// LaterName returns the name that a column of Before gets, or nothing if it is dropped.
+func (d *Difference) LaterName(name string) string {
+	if i := slices.IndexFunc(d.ChangedColumns, func(c ColumnChange) bool { return c.From.Name == name }); i >= 0 {
+		return d.ChangedColumns[i].To.Name
+	}
+	if slices.ContainsFunc(d.DroppedColumns, func(c OutlineColumn) bool { return c.Name == name }) {
+		return ""
+	}
+	return name
+}
+
 // Difference compares Before and After, which must be set. The order of columns does not count. A key
 // that only follows its columns' new names is the same key, and one that loses a column is dropped.
 func (a *Alteration) Difference() Difference {

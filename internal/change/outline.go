@@ -1,5 +1,10 @@
 package change
 
+import (
+	"cmp"
+	"slices"
+)
+
 // An Outline describes a table in terms that every engine understands, so that one
 // engine can create what another has. What it cannot express is named in LeftOut.
 type Outline struct {
@@ -16,6 +21,33 @@ type Outline struct {
 	// too. Needs are the Blueprint's, for a target of its engine.
 	Shared bool     `json:"-"`
 	Needs  []Object `json:"-"`
+}
+
+// Keys returns the columns of the primary key, of each unique index and of each foreign key.
+func (o Outline) Keys() [][]string {
+	keys := [][]string{o.PrimaryKey}
+	for _, index := range o.Indexes {
+		if index.Unique {
+			keys = append(keys, index.Columns)
+		}
+	}
+	for _, key := range o.ForeignKeys {
+		keys = append(keys, key.Columns)
+	}
+	return keys
+}
+
+// InKey reports whether a column is in any of the Keys, where a target must compare its values as the source does.
+func (o Outline) InKey(column string) bool {
+	return slices.ContainsFunc(o.Keys(), func(key []string) bool { return slices.Contains(key, column) })
+}
+
+// Column returns the column of exactly that name, or nil.
+func (o Outline) Column(name string) *OutlineColumn {
+	if i := slices.IndexFunc(o.Columns, func(c OutlineColumn) bool { return c.Name == name }); i >= 0 {
+		return &o.Columns[i]
+	}
+	return nil
 }
 
 // An OutlineColumn is a column that rows carry.
@@ -56,3 +88,6 @@ const (
 	SetNull    Action = "SET NULL"
 	SetDefault Action = "SET DEFAULT"
 )
+
+// SQL spells any action, the zero one too.
+func (a Action) SQL() string { return cmp.Or(string(a), "NO ACTION") }

@@ -65,8 +65,7 @@ type alteration struct {
 	*change.Difference
 	table         *relation // as it was
 	before, after draft
-	// stays has the new name of each column that is not dropped, and doomed the present names of the others.
-	stays  map[string]string
+	// doomed are the present names of the columns that are to be dropped.
 	doomed []string
 	// bare are the new columns that have only their type so far.
 	bare     []change.OutlineColumn
@@ -108,10 +107,6 @@ func (a *alteration) unlessEmpty(ctx context.Context, problem error) {
 
 // renameColumns first moves aside each column whose name another is to have.
 func (a *alteration) renameColumns(ctx context.Context) {
-	a.stays = map[string]string{}
-	for _, c := range a.Before.Columns {
-		a.stays[c.Name] = c.Name
-	}
 	moveAside := func(name string) string {
 		if !slices.ContainsFunc(a.After.Columns, func(c change.OutlineColumn) bool { return fold(c.Name) == fold(name) }) {
 			return name
@@ -120,14 +115,12 @@ func (a *alteration) renameColumns(ctx context.Context) {
 		return interim + ":" + name
 	}
 	for _, c := range a.DroppedColumns {
-		delete(a.stays, c.Name)
 		if _, exists := a.table.column(c.Name); exists {
 			a.doomed = append(a.doomed, moveAside(c.Name))
 		}
 	}
 	var renames []string
 	for _, c := range a.ChangedColumns {
-		a.stays[c.From.Name] = c.To.Name
 		_, exists := a.table.column(c.From.Name)
 		if _, renamedAlready := a.table.column(c.To.Name); !exists && !renamedAlready {
 			a.check(adapt.Mismatch(fmt.Sprintf("target table %s has no column %s", a.table.name, c.From.Name), "add it"))
@@ -187,9 +180,8 @@ func (a *alteration) clausesOf(c change.OutlineColumn) columnClauses {
 // edit does all that ALTER TABLE cannot. A column that joins or leaves a key may get another collation.
 func (a *alteration) edit(d *definition) {
 	for _, from := range a.Before.Columns {
-		if i := slices.IndexFunc(a.After.Columns, func(c change.OutlineColumn) bool { return c.Name == a.stays[from.Name] }); i >= 0 {
-			to := a.After.Columns[i]
-			d.column(to.Name).change(a.before.clauses(from), a.clausesOf(to))
+		if to := a.After.Column(a.LaterName(from.Name)); to != nil {
+			d.column(to.Name).change(a.before.clauses(from), a.clausesOf(*to))
 		}
 	}
 	for _, c := range a.bare {

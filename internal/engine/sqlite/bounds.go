@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -86,12 +85,12 @@ func (a *alteration) deleteWithin(ctx context.Context, b change.Bounds) {
 }
 
 func (a *alteration) within(b change.Bounds) (condition string, args []any, err error) {
-	i := slices.IndexFunc(a.Before.Columns, func(c change.OutlineColumn) bool { return c.Name == b.Column })
+	bounded := a.Before.Column(b.Column)
 	held, exists := a.table.column(b.Column)
-	if i < 0 || !exists {
+	if bounded == nil || !exists {
 		return "", nil, fmt.Errorf("table %s lacks it", a.table.name)
 	}
-	source := a.Before.Columns[i].Column
+	source := bounded.Column
 	collation, comparable := comparison(source, b.From != nil || b.Below != nil)
 	if !comparable {
 		return "", nil, fmt.Errorf("SQLite cannot compare values of the type %s as the source does", source.Native)

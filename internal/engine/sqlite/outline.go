@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -42,9 +41,8 @@ func newDraft(o change.Outline) *draft {
 func primaryKey(columns []string) string { return "PRIMARY KEY (" + idents(columns) + ")" }
 
 func foreignKey(k change.ForeignKey) string {
-	const refuse change.Action = "NO ACTION"
 	return fmt.Sprintf("CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s) ON UPDATE %s ON DELETE %s",
-		ident(k.Name), idents(k.Columns), ident(nameInFile(k.Parent)), idents(k.ParentColumns), cmp.Or(k.OnUpdate, refuse), cmp.Or(k.OnDelete, refuse))
+		ident(k.Name), idents(k.Columns), ident(nameInFile(k.Parent)), idents(k.ParentColumns), k.OnUpdate.SQL(), k.OnDelete.SQL())
 }
 
 // columnClauses follow a column's name. Each is empty, or begins with a space.
@@ -80,9 +78,7 @@ var pairsASCII = regexp.MustCompile(`^$|^(utf|ucs|latin1|ascii)[a-z0-9]*_(genera
 // collate makes a key or a foreign key overlook as much as the source's does, or less.
 func (d *draft) collate(c change.Column) (clause string) {
 	refers := func(k change.ForeignKey) bool { return slices.Contains(k.Columns, c.Name) }
-	identifies := slices.Contains(d.PrimaryKey, c.Name) || slices.ContainsFunc(d.ForeignKeys, refers) ||
-		slices.ContainsFunc(d.Indexes, func(index change.Index) bool { return index.Unique && slices.Contains(index.Columns, c.Name) })
-	if !identifies || c.Type.Kind != change.String || c.Type.Array {
+	if !d.InKey(c.Name) || c.Type.Kind != change.String || c.Type.Array {
 		return ""
 	}
 	left := c.Equality

@@ -40,20 +40,11 @@ func (r repertoire) design(o change.Outline, source change.Database) (outliner, 
 	if err := checkNames(o); err != nil {
 		return outliner{}, err
 	}
-	keys := [][]string{o.PrimaryKey}
-	for _, index := range o.Indexes {
-		if index.Unique {
-			keys = append(keys, index.Columns)
-		}
-	}
-	for _, key := range o.ForeignKeys {
-		keys = append(keys, key.Columns)
-	}
 	t := outliner{draft: &draft{name: o.Name, options: tableOptions + " COLLATE = " + r.exactCollation()}}
 	for _, c := range o.Columns {
-		t.columns = append(t.columns, r.newColumn(c, source, slices.ContainsFunc(keys, func(key []string) bool { return slices.Contains(key, c.Name) })))
+		t.columns = append(t.columns, r.newColumn(c, source, o.InKey(c.Name)))
 	}
-	t.fitKeys(keys)
+	t.fitKeys(o.Keys())
 	t.fitRow()
 	items := t.defineColumns()
 	if len(o.PrimaryKey) > 0 {

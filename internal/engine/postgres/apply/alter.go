@@ -85,26 +85,6 @@ func (a *alterer) column(name string) *pgdb.Column {
 	return nil
 }
 
-// formerName and laterName lead from After's names to Before's, and back. A dropped column has no later one.
-func (a *alterer) formerName(name string) string {
-	if i := slices.IndexFunc(a.ChangedColumns, func(c change.ColumnChange) bool { return c.To.Name == name }); i >= 0 {
-		return a.ChangedColumns[i].From.Name
-	}
-	return name
-}
-
-func (a *alterer) laterNames(names []string) (later []string) {
-	for _, name := range names {
-		if i := slices.IndexFunc(a.ChangedColumns, func(c change.ColumnChange) bool { return c.From.Name == name }); i >= 0 {
-			name = a.ChangedColumns[i].To.Name
-		} else if slices.ContainsFunc(a.DroppedColumns, func(c change.OutlineColumn) bool { return c.Name == name }) {
-			name = ""
-		}
-		later = append(later, name)
-	}
-	return later
-}
-
 // removeRows deletes those of a partition that the source has dropped.
 func (a *alterer) removeRows(ctx context.Context) error {
 	for _, bounds := range a.Removed {
@@ -122,18 +102,18 @@ func (a *alterer) removeRows(ctx context.Context) error {
 }
 
 func (a *alterer) within(b change.Bounds) (condition string, err error) {
-	i := slices.IndexFunc(a.After.Columns, func(c change.OutlineColumn) bool { return c.Name == b.Column })
-	if i < 0 {
+	bounded := a.After.Column(b.Column)
+	if bounded == nil {
 		return "", fmt.Errorf("table %s has no such column", a.After.Name)
 	}
 	value := func(text string) string {
-		sql, failure := literal(a.After.Columns[i].Column, text)
+		sql, failure := literal(bounded.Column, text)
 		if failure != nil {
 			err = failure
 		}
 		return sql
 	}
-	column := pgdb.Ident(a.formerName(b.Column))
+	column := pgdb.Ident(a.FormerName(b.Column))
 	var terms, list []string
 	for _, text := range b.In {
 		list = append(list, value(text))

@@ -134,8 +134,8 @@ func (a *alterer) needsNewType(c change.ColumnChange, held *pgdb.Column) bool {
 
 // collateKey makes a column compare as the source's does when it joins a key, and takes that back when it leaves the last.
 func (a *alterer) collateKey(c change.OutlineColumn, held *pgdb.Column) {
-	joins := identifies(a.After, c.Name)
-	if a.draft.keepsType(c.Column) || joins == identifies(a.Before, a.formerName(c.Name)) || held.Builtin != "text" && held.Builtin != "varchar" {
+	joins := a.After.InKey(c.Name)
+	if a.draft.keepsType(c.Column) || joins == a.Before.InKey(a.FormerName(c.Name)) || held.Builtin != "text" && held.Builtin != "varchar" {
 		return
 	}
 	if !joins && strings.HasPrefix(held.Collation, collationPrefix+"_") {

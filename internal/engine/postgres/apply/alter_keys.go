@@ -53,6 +53,13 @@ func (a *alterer) alike(columns []string, unique bool) (held []heldIndex, wanted
 	return held, wanted
 }
 
+func (a *alterer) laterNames(names []string) (later []string) {
+	for _, name := range names {
+		later = append(later, a.LaterName(name))
+	}
+	return later
+}
+
 func (a *alterer) dropIndexes(ctx context.Context) error {
 	var dropped []heldIndex
 	if key := a.primaryKey(); a.NewPrimaryKey && key.Primary && slices.Equal(key.Columns, a.laterNames(a.Before.PrimaryKey)) {

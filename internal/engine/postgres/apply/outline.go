@@ -121,7 +121,7 @@ func (d *draft) columnType(o change.Outline, c change.OutlineColumn) string {
 	switch {
 	case d.keepsType(c.Column):
 		return nativeType(c.Column, o.Needs)
-	case identifies(o, c.Name):
+	case o.InKey(c.Name):
 		return createdType(c.Type) + d.collate(c.Column)
 	}
 	return createdType(c.Type)
@@ -152,21 +152,13 @@ func typeNeeds(needs []change.Object) []change.Object {
 	return slices.DeleteFunc(slices.Clone(kept), func(o change.Object) bool { return o.Kind == "schema" && !slices.ContainsFunc(kept, usedBy(o.Name)) })
 }
 
-// identifies reports whether a column is in a key or a foreign key.
-func identifies(o change.Outline, column string) bool {
-	return slices.Contains(o.PrimaryKey, column) ||
-		slices.ContainsFunc(o.Indexes, func(index change.Index) bool { return index.Unique && slices.Contains(index.Columns, column) }) ||
-		slices.ContainsFunc(o.ForeignKeys, func(k change.ForeignKey) bool { return slices.Contains(k.Columns, column) })
-}
-
 // foreignKeyStatement makes the key deferrable, since a log may show a child's change
 // before that of its parent.
 func foreignKeyStatement(table change.TableName, k change.ForeignKey) change.Statement {
-	const refuse change.Action = "NO ACTION"
 	return change.Statement{
 		SQL: fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s) ON UPDATE %s ON DELETE %s DEFERRABLE",
 			pgdb.Qualified(table), pgdb.Ident(fitName(k.Name, "")), idents(k.Columns), pgdb.Qualified(k.Parent), idents(k.ParentColumns),
-			cmp.Or(k.OnUpdate, refuse), cmp.Or(k.OnDelete, refuse)),
+			k.OnUpdate.SQL(), k.OnDelete.SQL()),
 		Optional: fmt.Sprintf("foreign key %s on %s", k.Name, table),
 	}
 }
