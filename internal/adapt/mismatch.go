@@ -1,6 +1,7 @@
 package adapt
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,15 @@ func (e *MismatchError) Report(to *preflight.Report) {
 	if !slices.ContainsFunc(to.Problems, func(p preflight.Problem) bool { return p.Text == text }) {
 		to.Problem(e.fix, "%s", text)
 	}
+}
+
+// SurveyMismatch reports an error that is a mismatch, and returns any other.
+func SurveyMismatch(report *preflight.Report, err error) error {
+	if m, mismatched := errors.AsType[*MismatchError](err); mismatched {
+		m.Report(report)
+		return nil
+	}
+	return err
 }
 
 // Occupied refuses to load a table that has rows of another origin. Emptying is the statement that removes them.

@@ -43,20 +43,11 @@ func (t *Target) survey(ctx context.Context, source extract.Survey, load bool, r
 		} else {
 			taken[inFile], err = name, s.checkFamily(ctx, family, placed.Blueprints[i].Outline)
 		}
-		if err != nil && !s.note(err) {
+		if err := adapt.SurveyMismatch(report, err); err != nil {
 			return fmt.Errorf("check table %s: %w", name, err)
 		}
 	}
 	return nil
-}
-
-// note reports a mismatch as a problem, and says whether the error was one.
-func (s surveyor) note(err error) bool {
-	m, mismatched := errors.AsType[*adapt.MismatchError](err)
-	if mismatched {
-		m.Report(s.report)
-	}
-	return mismatched
 }
 
 func (s surveyor) checkAccess(ctx context.Context) error {
@@ -121,7 +112,9 @@ func (s surveyor) checkTable(ctx context.Context, b *table) error {
 		adapt.WarnUnindexed(s.report, b.name, fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)",
 			ident(b.name+"_key"), b.sql(), list(b.source.Key, func(i int) string { return ident(b.columns[i].name) })))
 	}
-	s.note(s.checkTriggers(b.relation))
+	if err := adapt.SurveyMismatch(s.report, s.checkTriggers(b.relation)); err != nil {
+		return err
+	}
 	holdsRows, err := s.holdsRows(ctx, b.name)
 	if holdsRows && s.load {
 		return occupied(b.relation)

@@ -14,11 +14,7 @@ var indexPart = regexp.MustCompile(`(` + quotedName + `)(?:\((\d+)\))?`)
 
 // indexes returns all that a design has, now or later.
 func (t outliner) indexes() (all []mydb.Index) {
-	items := slices.Clone(t.items)
-	for _, index := range t.later.Indexes {
-		items = append(items, index.Clause)
-	}
-	for _, item := range items {
+	for _, item := range t.allItems() {
 		head := indexItem.FindStringSubmatch(item)
 		if head == nil {
 			continue

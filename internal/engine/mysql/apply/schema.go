@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"strait/internal/adapt"
@@ -25,11 +26,18 @@ type draft struct {
 	leftOut, cautions []string
 }
 
+// allItems includes the indexes that are left for later.
+func (d *draft) allItems() []string {
+	items := slices.Clone(d.items)
+	for _, index := range d.later.Indexes {
+		items = append(items, index.Clause)
+	}
+	return items
+}
+
 // postponeNothing is for a shared table, as no one load knows when its rows are all there.
 func (d *draft) postponeNothing() {
-	for _, index := range d.later.Indexes {
-		d.items = append(d.items, index.Clause)
-	}
+	d.items = d.allItems()
 	for _, key := range d.later.ForeignKeys {
 		d.leftOut = append(d.leftOut, "foreign key "+key.Name+", as "+adapt.IsShared)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"strait/internal/adapt"
 	"strait/internal/change"
@@ -40,26 +39,16 @@ func (t *Target) Survey(ctx context.Context, source extract.Survey, load bool, r
 	}
 	t.claim.Source = source.Database
 	s := &surveyor{Target: t, report: report, load: load, checked: map[string]bool{}, takers: map[change.TableName]change.TableName{}}
-	if err := s.note(s.checkServer(ctx)); err != nil {
+	if err := adapt.SurveyMismatch(report, s.checkServer(ctx)); err != nil {
 		return err
 	}
 	placed := adapt.Placed(source, t.facts.Name)
 	for i, family := range placed.Families {
-		if err := s.note(s.checkFamily(ctx, family, &placed.Blueprints[i])); err != nil {
+		if err := adapt.SurveyMismatch(report, s.checkFamily(ctx, family, &placed.Blueprints[i])); err != nil {
 			return fmt.Errorf("check table %s: %w", family.Name, err)
 		}
 	}
 	return t.run(ctx, "ROLLBACK")
-}
-
-// note reports a mismatch, and returns any other error.
-func (s *surveyor) note(err error) error {
-	m, isMismatch := errors.AsType[*adapt.MismatchError](err)
-	if !isMismatch {
-		return err
-	}
-	m.Report(s.report)
-	return nil
 }
 
 func (s *surveyor) checkServer(ctx context.Context) error {
@@ -127,9 +116,7 @@ func (s *surveyor) checkFamily(ctx context.Context, family extract.Family, bluep
 	} else if !errors.Is(err, errNoTable) {
 		return err
 	}
-	if s.facts.FoldsNames {
-		at = change.TableName{Schema: strings.ToLower(at.Schema), Name: strings.ToLower(at.Name)}
-	}
+	at = s.asStored(at)
 	if other, taken := s.takers[at]; taken {
 		return collision(at, other.String(), blueprint.Table.String())
 	}
@@ -179,10 +166,7 @@ func (s *surveyor) checkNew(ctx context.Context, blueprint *change.Blueprint) (e
 // that a native table may, such as partitions, so the server only parses that.
 func (s *surveyor) rehearse(ctx context.Context, d *draft, native bool) error {
 	const scratch = "`strait rehearsal`"
-	items := slices.Clone(d.items)
-	for _, index := range d.later.Indexes {
-		items = append(items, index.Clause)
-	}
+	items := d.allItems()
 	if native {
 		return s.run(ctx, "PREPARE rehearsal FROM "+mydb.Literal("CREATE TABLE "+scratch+definition(items, d.options)))
 	}
@@ -193,7 +177,7 @@ func (s *surveyor) checkExisting(ctx context.Context, r *relation, source *chang
 	if err := s.require(ctx, r.Name, "read and write table "+r.Name.String(), rowPrivileges); err != nil {
 		return err
 	}
-	if err := s.note(s.checkWritable(r)); err != nil {
+	if err := adapt.SurveyMismatch(s.report, s.checkWritable(r)); err != nil {
 		return err
 	}
 	if s.load {
