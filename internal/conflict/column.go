@@ -37,7 +37,7 @@ func (c *column) program(text string, compile func(*expr.Expr, *change.Table, ex
 	if err != nil {
 		return nil, err
 	}
-	return compile(e, table, expr.Site{ToNeutral: func(from change.Column) (expr.Convert, error) { return c.dialect.ToNeutral(from) }})
+	return compile(e, table, expr.Site{ToNeutral: func(from change.Column) (neutral.Convert, error) { return c.dialect.ToNeutral(from) }})
 }
 
 func operands(values ...change.Value) *expr.Input { return &expr.Input{Row: values} }

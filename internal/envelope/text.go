@@ -116,11 +116,11 @@ func Bytes() Encoding {
 // Bits encodes a bit string as a little-endian number, in as many bytes as its digits fill.
 // Length is the column's.
 func Bits(length int) Encoding {
-	return Bytes().Named("io.debezium.data.Bits", Parameter{"length", strconv.Itoa(length)}).From(PackBits)
+	return Bytes().Named("io.debezium.data.Bits", Parameter{"length", strconv.Itoa(length)}).From(packBits)
 }
 
-// PackBits turns a bit string into a little-endian number.
-func PackBits(dst, digits []byte) ([]byte, error) {
+// packBits turns a bit string into a little-endian number.
+func packBits(dst, digits []byte) ([]byte, error) {
 	for i, digit := range slices.Backward(digits) {
 		if digit-'0' > 1 {
 			return dst, neutral.ErrMalformed

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"strait/internal/change"
+	"strait/internal/neutral"
 )
 
 // FindColumn returns the index of the column with exactly the name or, unless the name
@@ -84,7 +85,7 @@ func (c *compiler) fetch(use Use) evaluator[[]byte] {
 }
 
 // converter returns nil for a column whose values are neutral as they are.
-func (c *compiler) converter(at *syntax, column change.Column) Convert {
+func (c *compiler) converter(at *syntax, column change.Column) neutral.Convert {
 	if column.Neutral {
 		return nil
 	}

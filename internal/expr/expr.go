@@ -1,14 +1,13 @@
 // Package expr is the expression language of WHERE, FILTER, COLMAP and TOKENS, which
 // docs/reference/functions.md describes. Text is parsed once into an Expr, which is compiled for
 // each table into a Program, which runs for each row.
-//
-// Of ours it imports only change, so that mapping, and through it neutral, can import it.
 package expr
 
 import (
 	"fmt"
 
 	"strait/internal/change"
+	"strait/internal/neutral"
 )
 
 // An Expr is a parsed expression. It is never modified, so goroutines may share it.
@@ -19,6 +18,9 @@ type Expr struct {
 
 // String returns the text that was parsed.
 func (e *Expr) String() string { return e.text }
+
+// Mentions reports whether the expression has a name that may stand for a column's.
+func (e *Expr) Mentions(column string) bool { return e.root.mentions(column) }
 
 // An Error is a mistake in an expression, found by Parse or by Compile.
 type Error struct {
@@ -43,15 +45,12 @@ type Fault struct {
 func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
 
-// A Convert is a neutral.Convert.
-type Convert = func(dst, value []byte) ([]byte, error)
-
 // A Site is what expressions know of the group in which they run.
 type Site struct {
 	Source change.Database
 	// ToNeutral is that of the source's neutral.Dialect. It is not asked about a column
 	// that is Neutral already.
-	ToNeutral func(change.Column) (Convert, error)
+	ToNeutral func(change.Column) (neutral.Convert, error)
 	Group     string
 	// Env holds the variables of SETENV, which come before those of the process.
 	Env map[string]string

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"strait/internal/change"
+	"strait/internal/neutral"
 )
 
 // fixture gives a table and an update of it. Its dialect has one character set that needs converting.
@@ -52,7 +53,7 @@ func fixture() (*change.Table, Site, *Input) {
 	}
 	return table, Site{
 		Source: change.Database{Engine: "Some", Name: "shop", Version: "17", Charset: "UTF8"}, Group: "REP", Env: map[string]string{"REGION": "eu"},
-		ToNeutral: func(c change.Column) (Convert, error) {
+		ToNeutral: func(c change.Column) (neutral.Convert, error) {
 			if c.Name == "latin" || c.Name == "broken" {
 				return latin, nil
 			}

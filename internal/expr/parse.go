@@ -51,6 +51,11 @@ func (s *syntax) isColumn() bool {
 	return s.isName() || s.form == callForm && (s.text == "@BEFORE" || s.text == "@AFTER")
 }
 
+func (s *syntax) mentions(column string) bool {
+	return s.form == quotedForm && s.text == column || s.form == nameForm && strings.EqualFold(s.text, column) ||
+		slices.ContainsFunc(s.args, func(arg *syntax) bool { return arg.mentions(column) })
+}
+
 // Parse reads an expression of FILTER, COLMAP or TOKENS. Its errors are *Error.
 func Parse(text string) (*Expr, error) { return (&parser{text: text}).parse() }
 

@@ -64,7 +64,6 @@ func (c Case) ParseAction(word string) (Action, error) {
 var (
 	columnName = regexp.MustCompile(`^(?:"(?:[^"]|"")+"|[\pL\pN_$]+)$`)
 	plainName  = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-	quotedPart = regexp.MustCompile(`"[^"]*"`)
 	flagShape  = regexp.MustCompile(`(?s)^(\w+)(?::((?:"[^"]*"|[^":=])+)(?::((?:"[^"]*"|[^":=])+))?)?=(\w+)(:.*)?$`)
 )
 
@@ -145,10 +144,7 @@ func (r Rule) Replaces(other Rule) bool { return r.Case == other.Case && r.scope
 // For returns the rule limited to one column of one table.
 func (r Rule) For(table change.TableName, column string) Rule {
 	quote := func(name string) string {
-		if plainName.MatchString(name) {
-			return name
-		}
-		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		return mapping.ColumnName{Name: name, Quoted: !plainName.MatchString(name)}.String()
 	}
 	if pattern, err := mapping.ParsePattern(quote(table.Schema) + "." + quote(table.Name)); err == nil {
 		r.Table, r.Column = &pattern, quote(column)
@@ -169,7 +165,7 @@ func (r Rule) covers(defaultSchema string, table *change.Table, column string) b
 // specificity puts a column before a table's name, that before a wildcard, and that before nothing.
 func (r Rule) specificity() (n int) {
 	if r.Table != nil {
-		if n = 2; strings.ContainsAny(quotedPart.ReplaceAllString(r.Table.String(), ""), "*?") {
+		if n = 2; r.Table.Wild() {
 			n = 1
 		}
 	}

@@ -95,6 +95,9 @@ func appendField(dst []byte, n, width int) []byte {
 	return append(dst, byte('0'+n%10))
 }
 
+// WholeSeconds returns the clock's length, without its sign and its fraction.
+func (c Clock) WholeSeconds() int { return (c.Hours*60+c.Minutes)*60 + c.Seconds }
+
 // Append writes the clock in its neutral form.
 func (c Clock) Append(dst []byte) []byte {
 	if c.Negative {
@@ -146,7 +149,7 @@ func (c Clock) rounded(scale int) Clock {
 		c.Fraction[len(c.Fraction)-1]++
 		return c
 	}
-	seconds := (c.Hours*60+c.Minutes)*60 + c.Seconds + 1
+	seconds := c.WholeSeconds() + 1
 	return Clock{Negative: c.Negative, Hours: seconds / 3600, Minutes: seconds / 60 % 60, Seconds: seconds % 60}
 }
 

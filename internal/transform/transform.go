@@ -125,7 +125,7 @@ func (l *Leg) sourceName() change.TableName {
 }
 
 func (s Site) forExpressions() expr.Site {
-	toNeutral := func(c change.Column) (expr.Convert, error) { return s.Dialect.ToNeutral(c) }
+	toNeutral := func(c change.Column) (neutral.Convert, error) { return s.Dialect.ToNeutral(c) }
 	return expr.Site{Source: s.Source, Group: s.Group, Env: s.Env, ToNeutral: toNeutral}
 }
 

@@ -191,7 +191,7 @@ func writeDuration(scale int) neutral.Convert {
 		if !ok {
 			return dst, neutral.ErrMalformed
 		}
-		seconds := (c.Hours*60+c.Minutes)*60 + c.Seconds
+		seconds := c.WholeSeconds()
 		if seconds > longest || seconds == longest && len(bytes.TrimRight(c.Fraction, "0")) > 0 {
 			return dst, unfit(neutral.Range, "a TIME is at most 838:59:59")
 		}

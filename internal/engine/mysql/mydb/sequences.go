@@ -48,7 +48,7 @@ func Digits(text string) *big.Int {
 }
 
 // drawing also matches quoted text, so that a call is not found inside it.
-var drawing = regexp.MustCompile(strings.ReplaceAll(`(?s)'(?:[^'\\]|\\.)*'|nextval\((@)\.(@)\)|@`, "@", "`(?:[^`]|``)+`"))
+var drawing = regexp.MustCompile(strings.ReplaceAll(`(?s)'(?:[^'\\]|\\.)*'|nextval\((@)\.(@)\)|@`, "@", quotedName))
 
 // SequencesIn names the sequences that a default draws on, given as the catalog words it.
 func SequencesIn(expression string) (names []change.TableName) {

@@ -86,14 +86,12 @@ func zonedTime() envelope.Encoding {
 		if !ok || len(digits) > len(zero) {
 			return dst, neutral.ErrMalformed
 		}
-		ahead := seconds(offset)
+		ahead := offset.WholeSeconds()
 		if value[sign] == '-' {
 			ahead = -ahead
 		}
-		utc := ((seconds(clock)-ahead)%secondsInDay + secondsInDay) % secondsInDay
+		utc := ((clock.WholeSeconds()-ahead)%secondsInDay + secondsInDay) % secondsInDay
 		clock = neutral.Clock{Hours: utc / 3600, Minutes: utc / 60 % 60, Seconds: utc % 60, Fraction: clock.Fraction}
 		return append(envelope.AppendClock(append(dst, '"'), clock, 0), 'Z', '"'), nil
 	}}.Named("io.debezium.time.ZonedTime")
 }
-
-func seconds(c neutral.Clock) int { return (c.Hours*60+c.Minutes)*60 + c.Seconds }

@@ -10,10 +10,8 @@ import (
 	"strconv"
 
 	"strait/internal/engine/mysql/binlog/scan"
+	"strait/internal/engine/mysql/dialect"
 )
-
-// EnumError stands for an ENUM's error value, whose index is 0.
-const EnumError = "\xff"
 
 // AppendFloat appends a DOUBLE, or a FLOAT that has been widened to one.
 func AppendFloat(dst []byte, f float64) []byte { return strconv.AppendFloat(dst, f, 'g', -1, 64) }
@@ -31,7 +29,7 @@ func AppendBits(dst, stored []byte, width int) []byte {
 func AppendEnum(dst []byte, index uint64, labels []string) ([]byte, bool) {
 	switch {
 	case index == 0:
-		return append(dst, EnumError...), true
+		return append(dst, dialect.EnumError...), true
 	case index > uint64(len(labels)):
 		return dst, false
 	}
