@@ -149,13 +149,3 @@ func samePartitioning(before, after *Table, was map[string]string) bool {
 	return a.method == b.method && a.count == b.count && a.by.like(b.by, was) && a.subdivided.like(b.subdivided, was) &&
 		slices.EqualFunc(a.parts, b.parts, func(x, y partition) bool { return x.name == y.name && x.values.like(y.values, nil) })
 }
-
-// like reports whether an expression differs from a later one only in blanks, quotes, case and the names that columns had.
-func (e expression) like(later expression, was map[string]string) bool {
-	return slices.EqualFunc(e, later, func(a, b statement.Token) bool {
-		if old := was[b.Text]; old != "" && b.IsName() {
-			b.Text = old
-		}
-		return a.Class == b.Class && a.Text == b.Text || a.IsName() && b.IsName() && strings.EqualFold(a.Text, b.Text)
-	})
-}
