@@ -156,6 +156,7 @@ func TestStatusFollowsTheProcess(t *testing.T) {
 	p.requireEqual()
 	run.Kill()
 	requireState("ABENDED", "killed")
+	answer{t, p.mustStrait("status").Stdout}.says("EXTRACT SYNCE", "Try the same strait sync command", "Try START EXTRACT SYNCE", "REPLICAT SYNCR")
 	p.requireFailure(p.strait("wait", "--timeout", "100ms"), "not running", "strait sync")
 }
 

@@ -187,3 +187,14 @@ func TestFileOfAnotherKindIsNotCalledDamaged(t *testing.T) {
 		t.Errorf("got %q and the error %v", output, err)
 	}
 }
+
+func TestJSONHeaderSaysThatAFileBeginsInsideATransaction(t *testing.T) {
+	h := writeTrail(t, 9)
+	for path, want := range map[string]bool{firstFile: false, "dirdat/k1000000001": true} {
+		output, err := dump(logdump.Dump{Home: h, Path: path, JSON: true})
+		must(t, err)
+		if header, _, _ := strings.Cut(output, "\n"); strings.Contains(header, `"inside":true`) != want {
+			t.Errorf("%s has the header %s", path, header)
+		}
+	}
+}
