@@ -48,6 +48,7 @@ func TestCutover(t *testing.T) {
 		} else {
 			allowEitherRole(p.source)
 			allowEitherRole(p.target)
+			requirePhrases(p.t, p.strait("cutover", "--check", "--reverse"), "run: strait cutover --reverse")
 			p.cutOver("--reverse")
 			p.succeed(forward)
 			p.target.exec(firstInsert)
