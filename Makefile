@@ -7,7 +7,7 @@ BENCH_PG_VERSION ?= 18
 # For example: make bench BENCH_FLAGS='-experiments pgbench -runs 5'
 BENCH_FLAGS ?=
 
-.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install torture sabotage screenshots dist bench fuzz lint
+.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install torture crashes sabotage screenshots dist bench fuzz lint
 
 build:
 	go build -o bin/strait ./cmd/strait
@@ -92,6 +92,9 @@ WITH_TORTURE := scripts/with-postgres.sh 18 scripts/with-mysql.sh mariadb go tes
 
 torture:
 	$(WITH_TORTURE) -run Campaign $(TORTURE_FLAGS)
+
+crashes:
+	$(TEST) -count=1 -v -run '^TestCrash' $(addprefix ./internal/,trail home discard pump extract) -all
 
 sabotage:
 	$(WITH_TORTURE) -run Sabotage -sabotage

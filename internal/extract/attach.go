@@ -44,6 +44,9 @@ func (x *Extract) fileSize() int64 { return space.FileSize(x.current().FileSize,
 // the checkpoint up to date.
 func (x *Extract) openTrail(source change.Database) error {
 	if x.writer == nil {
+		if err := x.Checkpoint.Sync(); err != nil { // the last run may have died before it could
+			return err
+		}
 		if x.checkpoint.At.Serial == 0 {
 			if err := x.Trail.Create(x.checkpoint.TrailID, x.checkpoint.Digits); err != nil {
 				return err

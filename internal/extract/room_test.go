@@ -77,7 +77,7 @@ func TestFullDiskAtEachOperation(t *testing.T) {
 // Extract waits, and as far as its stored checkpoint allows; they are kept elsewhere for the replay.
 func TestLoadsAndSchemaChangesPassUnderALimit(t *testing.T) {
 	waits, sideEnded := new(atomic.Int64), new(atomic.Bool)
-	together(t, 12, func(t *testing.T, seed int) {
+	run := func(t *testing.T, seed int) {
 		config, server, disk := newModel(t, uint64(seed), 60)
 		kept := trail.Trail{FS: disk, Path: "kept"}
 		config.TrailLimit = 8000
@@ -107,7 +107,11 @@ func TestLoadsAndSchemaChangesPassUnderALimit(t *testing.T) {
 		}
 		must(t, err)
 		expectSourceTables(t, config.Trail, server)
-	})
+	}
+	// Whether a side trail grows that far depends on timing, so further seeds follow until one has.
+	for round := 0; round < 20 && !sideEnded.Load(); round++ {
+		together(t, 12, func(t *testing.T, n int) { run(t, 12*round+n) })
+	}
 	if waits.Load() < 12 || !sideEnded.Load() {
 		t.Errorf("Extract waited %d times, and a side trail took its share: %v", waits.Load(), sideEnded.Load())
 	}

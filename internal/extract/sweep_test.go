@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"strait/internal/change"
 	"strait/internal/trail"
 	"strait/internal/vfs"
 	"strait/internal/vfs/crashfs"
@@ -82,4 +83,21 @@ func TestCrashWhileCapturing(t *testing.T) {
 		},
 		Recovery: 50, Short: crashfs.Effort{Stride: 11}, Long: crashfs.Effort{Seeds: 3},
 	}.Run(t)
+}
+
+// A run is killed between renaming its checkpoint and syncing that. If the next went by it, and a
+// power cut then took it back, a side trail would be appended twice.
+func TestCheckpointIsDurableBeforeTheTrailGrows(t *testing.T) {
+	disk, c := crashfs.New(), &capturing{server: new(modelServer)}
+	saved := Checkpoint{TrailID: trail.NewID(), FileSize: 2000, Digits: trail.NineDigits}
+	if disk.FailAfter(4); c.config(disk).Checkpoint.Save(saved) == nil {
+		t.Fatal("the checkpoint was synced")
+	}
+	disk = disk.Cached()
+	x := New(c.config(disk))
+	must(t, x.startAfresh())
+	must(t, x.openTrail(change.Database{}))
+	if _, err := c.config(disk.Synced()).Checkpoint.Load(); err != nil {
+		t.Fatal(crashfs.NoDuplicates.Broken("Extract goes by a checkpoint that is not durable: %v", err))
+	}
 }

@@ -95,6 +95,10 @@ func (g Group) Purge(keep Keep, log event.Log) error {
 	if err != nil {
 		return err
 	}
+	// A power cut must not bring back a checkpoint that needs what is purged.
+	if err := g.ExtractCheckpoint().Sync(); err != nil {
+		return err
+	}
 	return purge(t, holds[0].Seqno, keep, log)
 }
 

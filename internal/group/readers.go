@@ -106,7 +106,7 @@ func (g Group) JoinTrail() error {
 		return nil
 	}
 	if err == nil {
-		err = os.MkdirAll(filepath.Dir(note.Path), 0o700)
+		err = vfs.MakeDir(filepath.Dir(note.Path))
 	}
 	if err == nil {
 		err = note.Save(visitor)

@@ -9,11 +9,12 @@ import (
 
 	"strait/internal/home"
 	"strait/internal/trail"
+	"strait/internal/vfs"
 )
 
 // LockTrail makes the caller a trail's one writer, whichever home it is in.
 func LockTrail(t trail.Trail) (release func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
+	if err := vfs.MakeDir(filepath.Dir(t.Path)); err != nil {
 		return nil, err
 	}
 	return home.Lock(besideTrail(t, "lock"), fmt.Errorf("another Extract or Pump is writing trail %s", t.Path))
