@@ -19,6 +19,7 @@ const (
 	AttrCascades AttrTag = 4
 	// AttrWhole has no bytes. It marks an OpLoadBegin whose transaction also holds all the table's
 	// rows and its OpLoadEnd, so that a target's readers can see the old rows until it commits.
+	// On an OpMarker that begins a transaction, it says that a reload of every table follows.
 	AttrWhole AttrTag = 5
 )
 

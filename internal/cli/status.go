@@ -36,6 +36,8 @@ type statusReport struct {
 	Groups  []control.Status `json:"groups"`
 }
 
+const logLost = "the source has discarded log that is still needed"
+
 func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 	groups, err := existingGroups(h)
 	if err != nil {
@@ -49,6 +51,8 @@ func gatherStatus(ctx context.Context, h home.Home) ([]control.Status, error) {
 		if g.Captures() && !g.IsTask() {
 			if kept, err := g.Retention(ctx); err != nil {
 				statuses[i].RetainedLogError = err.Error()
+			} else if kept.Lost {
+				statuses[i].RetainedLogError = logLost
 			} else {
 				statuses[i].RetainedLog = &kept.Bytes
 			}

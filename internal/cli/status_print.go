@@ -34,6 +34,8 @@ func printStatuses(statuses []control.Status) {
 		}
 		if s.RetainedLog != nil {
 			printField(os.Stdout, "Source log", "%s still needed", human.Size(*s.RetainedLog))
+		} else if s.RetainedLogError == logLost {
+			printField(os.Stdout, "Source log", "%s", logLost)
 		} else if s.RetainedLogError != "" {
 			printField(os.Stdout, "Source log", "unknown: %s", s.RetainedLogError)
 		}

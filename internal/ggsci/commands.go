@@ -113,7 +113,7 @@ func setupCommands() []command {
 				refused("the checkpoint table is what makes each change apply exactly once. Leave it out, and Replicat creates the table by itself", "NODBCHECKPOINT")),
 			summary: "Adds an apply group, by default at the start of its trail, which may be a topic; or with SPECIALRUN a one-off load. It is parallel with or without PARALLEL or INTEGRATED."},
 		{name: "ALTER", takes: groups, options: slices.Concat(place, []option{source}, flags("ETROLLOVER", "UNDO"), capture, anyGroup), run: (*s).alter, audited: true,
-			summary: "Repositions a stopped group, after saying what that skips or repeats. A Pump sends again from there. UNDO takes that back. ETROLLOVER starts an Extract's next file."},
+			summary: "Repositions a stopped group, after saying what that skips or repeats. A Pump sends again from there. UNDO takes that back. ETROLLOVER starts an Extract's next file, and mends a trail whose last file or mark is lost."},
 		{name: "DELETE", takes: groups, run: (*s).deleteGroups, audited: true, summary: "Removes stopped groups. Their parameter files and trail files stay."},
 	}
 }

@@ -40,14 +40,5 @@ func sendOrElse[T any](ctx context.Context, g Group, kind control.Order, order T
 
 // OrderReload has an Extract load tables again. If it is not running, the order waits in its checkpoint.
 func (g Group) OrderReload(ctx context.Context, order extract.ReloadOrder) (running bool, err error) {
-	return sendOrElse(ctx, g, control.Reload, order, func() error {
-		c, err := g.ExtractCheckpoint().Load()
-		if err == nil {
-			err = c.Order(order)
-		}
-		if err != nil {
-			return err
-		}
-		return g.ExtractCheckpoint().Save(c)
-	})
+	return sendOrElse(ctx, g, control.Reload, order, func() error { return extract.StoreOrder(g.ExtractCheckpoint(), order) })
 }

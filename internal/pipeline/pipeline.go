@@ -66,7 +66,7 @@ func checkIdentity(end string, at engine.Endpoint, found, want change.Database) 
 	}
 	if found.Identity == "" {
 		return fmt.Errorf(`%s is missing, or is not the database that this home has written to, %s (%s). `+
-			`Give the address of that one, or put it back. If it is lost, run "strait teardown" and sync again`, at, want.Name, want.Identity)
+			`Give the address of that one, or put it back; for another target, use another --home. If it is lost, run "strait teardown" and sync again`, at, want.Name, want.Identity)
 	}
 	way := "Give the address of that one; to replicate between others, use another --home"
 	if end == "target" {

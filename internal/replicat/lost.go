@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"strait/internal/change"
 	"strait/internal/event"
@@ -21,7 +20,7 @@ var errNoCheckpoint = errors.New("the target has no checkpoint")
 
 // isBreak reports whether an error says that transactions are missing from a trail, or cannot be read.
 func isBreak(err error) bool {
-	return err != nil && (trail.IsLost(err) || strings.Contains(err.Error(), trail.WaysBack))
+	return trail.IsLost(err) || errors.As(err, new(*trail.GapError))
 }
 
 // readNext returns what keeps the transaction after a commit from being read, as far as it has been written.

@@ -64,7 +64,8 @@ type TargetOptions struct {
 }
 
 // ErrFenced means that another copy of the group has taken over.
-var ErrFenced = errors.New("another copy of this group has taken over the target's checkpoint, so this one stops")
+var ErrFenced = errors.New("another copy of this group has taken over the target's checkpoint, so this one stops. " +
+	"If the target was restored in place instead, start again")
 
 // ErrOneWriter is what Join returns where the target has no use for more connections.
 var ErrOneWriter = errors.New("the target takes one writer at a time")

@@ -44,7 +44,7 @@ func (f *Follower) Next(e *Entry) error {
 			return fmt.Errorf("the record at %s does not fit its place in a transaction: "+
 				"the checkpoint does not belong to this trail, or the trail is damaged", f.reader.trail.Describe(e.At))
 		case e.First && e.Serial-e.Passed > f.expected:
-			return fmt.Errorf("transactions %d to %d are missing before %s. %s", f.expected, e.Serial-e.Passed-1, f.reader.trail.Describe(e.At), WaysBack)
+			return &GapError{f.expected, e.Serial - e.Passed - 1, f.reader.trail.Describe(e.At)}
 		case e.First:
 			f.current, f.latest.Serial, f.latest.Start, f.index = e.Serial, e.Serial, e.At, 0
 		}

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 
+	"strait/internal/change"
 	"strait/internal/vfs"
 )
 
@@ -156,7 +157,18 @@ func (t Trail) syncNames() error { return vfs.SyncName(t.FS, t.Path) }
 
 // WaysBack is what to do about a part of a trail that is lost.
 const WaysBack = "Restore the file from a copy, have the Pump that sent it do so again (ALTER EXTRACT pump, EXTSEQNO n, EXTRBA 0), " +
-	"or tear replication down and load the target again"
+	`or see "A trail file is lost" in the runbook`
+
+// A GapError says that a trail lacks transactions that a reader needs.
+type GapError struct {
+	First, Last change.Serial
+	// Before is the place of the one after them.
+	Before string
+}
+
+func (e *GapError) Error() string {
+	return fmt.Sprintf("transactions %d to %d are missing before %s. %s", e.First, e.Last, e.Before, WaysBack)
+}
 
 // IsLost reports whether err says that a part of a trail is missing or damaged.
 func IsLost(err error) bool { return isCorrupt(err) || errors.Is(err, fs.ErrNotExist) }

@@ -63,7 +63,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The source has discarded log that {{ $labels.group }} has yet to capture.
-          runbook: The target must be loaded again. The Extract's error at a start says how.
+          runbook: Stop the Extract, run strait reload for every table, then ALTER EXTRACT with BEGIN NOW, and start it.
 
       - alert: StraitSkipping
         expr: strait_group_skipping == 1

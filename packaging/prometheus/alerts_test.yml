@@ -137,7 +137,7 @@ tests:
           - exp_labels: {severity: critical, group: CAP, role: extract}
             exp_annotations:
               summary: The source has discarded log that CAP has yet to capture.
-              runbook: The target must be loaded again. The Extract's error at a start says how.
+              runbook: Stop the Extract, run strait reload for every table, then ALTER EXTRACT with BEGIN NOW, and start it.
 
   # A threshold that is never reached.
   - interval: 1m

@@ -31,7 +31,7 @@ func (t *Target) Claim(ctx context.Context, claim replicat.Claim) (progress repl
 	switch t.claim = claim; {
 	case t.file != nil:
 	case !claim.Fresh:
-		return progress, fmt.Errorf("%s is missing, and with it all that group %s has applied. Put the file back, or tear replication down and load the target again", t.path, claim.Group)
+		return progress, fmt.Errorf("%s is missing, and with it all that group %s has applied. Put the file back if you can", t.path, claim.Group)
 	case !t.options.CreateTables:
 		return progress, fmt.Errorf("%s does not exist. Correct the path, or add CREATETABLES to the parameter file to have it created", t.path)
 	}
@@ -81,7 +81,7 @@ func (t *Target) readCheckpoint(ctx context.Context) (replicat.Progress, error) 
 		return replicat.Progress{}, err
 	case len(rows) == 0:
 		return replicat.Progress{}, fmt.Errorf("%s has no checkpoint for group %s in %s, so what it has applied is unknown. "+
-			"Restore the file, or tear replication down and load the target again", t.path, t.claim.Group, t.own.name)
+			"Restore the file if you can", t.path, t.claim.Group, t.own.name)
 	}
 	found := rows[0]
 	if err := t.claim.Check(t.own.name.String(), found.Epoch, found.format, checkpointFormat); err != nil {

@@ -11,6 +11,7 @@ import (
 	"strait/internal/engine/mysql/binlog/scan"
 	"strait/internal/engine/mysql/binlog/wire"
 	"strait/internal/engine/mysql/mydb"
+	"strait/internal/extract"
 	"strait/internal/retry"
 )
 
@@ -27,8 +28,7 @@ var (
 var ErrBypassed = errors.New("the binary log does not pass through")
 
 // StartAgain is the way back when the log cannot be followed any further.
-const StartAgain = `To load the target again, run "strait teardown", drop or empty its tables, and sync; ` +
-	`to go on without what is missing, use ALTER EXTRACT with BEGIN NOW`
+const StartAgain = `To load every table again in place, run "` + extract.ReloadAll + `", then ALTER EXTRACT with BEGIN NOW, and start again`
 
 // FollowChanges is the way on after a change to a table, for an Extract that does not follow those.
 const FollowChanges = `To follow schema changes, give the Extract and the Replicat the DDL parameter. ` +

@@ -146,7 +146,7 @@ func describeNamed(ctx context.Context, conn *mydb.Conn, name change.TableName) 
 // differenceFrom overlooks what does not bear on the rows: defaults, other indexes,
 // and the spelling of types, which differs between versions.
 func (t *table) differenceFrom(r *relation) string {
-	live, key := r.define(), t.keyNames()
+	live, key := r.define(), t.Definition.KeyNames()
 	switch {
 	case r.Kind != mydb.BaseTable || leftOutAs(r.Table) != "":
 		return "it is no longer an ordinary table"

@@ -56,7 +56,7 @@ func Logging(ctx context.Context, conn *mydb.Conn, selection mapping.Selection) 
 		if err != nil {
 			return nil, fmt.Errorf("read the definition of table %s: %w", t.Name, err)
 		}
-		if found[i] = (extract.Logging{Table: t.Name, Level: level, Key: r.define().keyNames(), Detail: detail}); level == extract.LogsKey && found[i].Key == nil {
+		if found[i] = (extract.Logging{Table: t.Name, Level: level, Key: r.define().Definition.KeyNames(), Detail: detail}); level == extract.LogsKey && found[i].Key == nil {
 			found[i].Level = extract.LogsAllColumns
 		}
 	}

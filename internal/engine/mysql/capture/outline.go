@@ -92,7 +92,7 @@ func (d *drafter) outlineIndex(o *change.Outline, x mydb.Index) {
 // addDetail gives the definition what the schemas of events show: defaults, and the order of the key.
 func (d *drafter) addDetail(t *table) {
 	var key []string
-	if keys := d.keys(); len(keys) > 0 && !slices.Equal(keys[0].Columns(), t.keyNames()) {
+	if keys := d.keys(); len(keys) > 0 && !slices.Equal(keys[0].Columns(), t.Definition.KeyNames()) {
 		key = keys[0].Columns()
 	}
 	for i, c := range t.Outline.Columns {

@@ -46,14 +46,7 @@ func (s *Source) prepareFollowing(ctx context.Context) (err error) {
 	d.Awaited = slices.DeleteFunc(d.Awaited, func(name change.TableName) bool { return !s.selects(name) || find(d.Tables, name) != nil })
 	databases := []string{s.conn.Facts.Name}
 	for _, t := range d.Tables {
-		if databases = append(databases, t.name().Schema); t.Create != "" {
-			continue
-		}
-		live, err := s.reread(ctx, t) // an earlier version of Strait kept no text
-		if err != nil {
-			return err
-		}
-		t.Create, t.Outline = live.Create, live.Outline
+		databases = append(databases, t.name().Schema)
 	}
 	d.Collations, err = s.withCollations(ctx, s.conn, d.Collations, databases)
 	return err

@@ -61,14 +61,6 @@ type table struct {
 
 func (t *table) name() change.TableName { return t.Definition.Name }
 
-func (t *table) keyNames() []string {
-	var names []string
-	for _, k := range t.Definition.Key {
-		names = append(names, t.Definition.Columns[k].Name)
-	}
-	return names
-}
-
 func parseState(stored extract.State) (*state, error) {
 	s := new(state)
 	if err := json.Unmarshal(stored, s); err != nil {

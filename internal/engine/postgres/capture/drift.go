@@ -156,7 +156,7 @@ func (t *table) follow(r *relation) {
 }
 
 func (t *table) differenceFrom(r *relation) string {
-	d, key := t.Definition, t.keyNames()
+	d, key := t.Definition, t.Definition.KeyNames()
 	switch {
 	case r == nil:
 		return "it was dropped"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -67,24 +66,6 @@ func (s *Source) retireTriggers(ctx context.Context) error {
 		}
 	}
 	return s.dropTriggers(ctx)
-}
-
-// describeUndescribed is for a checkpoint from a version of Strait that kept no descriptions.
-func (s *Source) describeUndescribed(ctx context.Context) error {
-	if s.state.Described != nil || len(s.state.Tables) == 0 || s.state.Name == "" {
-		return nil
-	}
-	all, err := describe(ctx, s.conn, s.state.oids(), s.state.oids(), s.state.Name)
-	if err != nil {
-		return err
-	}
-	for _, t := range s.state.Tables {
-		if all[t.OID] == nil || t.differenceFrom(all.relation(all[t.OID])) != "" {
-			return fmt.Errorf("the definition of source table %s has changed since an older version of Strait began to capture it. %s", t.Definition.Name, startAgain)
-		}
-	}
-	s.state.Described = all
-	return nil
 }
 
 // revising takes news into the open transaction's definitions, and gives the sink what they

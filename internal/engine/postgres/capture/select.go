@@ -98,9 +98,6 @@ func (s *Source) Select(ctx context.Context, selection mapping.Selection) (late 
 	if err := s.chooseFollowing(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.describeUndescribed(ctx); err != nil {
-		return nil, err
-	}
 	changed := s.state.Name == "" || s.state.Provisional || selection.String() != s.state.Selection.String()
 	if changed {
 		if late, err = s.reselect(ctx, selection); err != nil {

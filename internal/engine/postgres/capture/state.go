@@ -182,12 +182,4 @@ func (r *relation) identityClause() string {
 	return "NOTHING"
 }
 
-func (t *table) keyNames() []string {
-	var names []string
-	for _, k := range t.Definition.Key {
-		names = append(names, t.Definition.Columns[k].Name)
-	}
-	return names
-}
-
 func (t *table) sql() string { return pgdb.Qualified(t.Definition.Name) }

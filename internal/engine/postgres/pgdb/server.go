@@ -43,6 +43,8 @@ var pinned = Settings{
 	"row_security": "off", "default_transaction_isolation": "read committed", "client_min_messages": "warning",
 	"statement_timeout": "0", "lock_timeout": "0", "idle_in_transaction_session_timeout": "0", "jit": "off",
 	"application_name": "strait",
+	// The server frees the locks and snapshots of a host that has died within a minute, and not after two hours.
+	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "6",
 }
 
 // OutputSettings returns those of the pinned settings that decide how values and definitions print.
