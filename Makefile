@@ -86,9 +86,9 @@ test-campaign:
 	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -fault-rounds $(FAULT_ROUNDS)
 	$(WITH_DEBIAN) go test -count=1 -timeout 0 -run TwoWritersConverge ./test/engines -two-way-rounds 40
 
-# About 1,100 faults. Only from version 17 on does PostgreSQL keep a slot through a failover.
-TORTURE_FLAGS ?= -episodes 16
-WITH_TORTURE := scripts/with-postgres.sh 18 scripts/with-mysql.sh mariadb go test -count=1 -vet=off -timeout 0 -parallel 2 -v ./test/torture
+# 1,240 faults. Only from version 17 on does PostgreSQL keep a slot through a failover.
+TORTURE_FLAGS ?= -episodes 20
+WITH_TORTURE := scripts/with-postgres.sh 18 scripts/with-mysql.sh mariadb go test -count=1 -vet=off -timeout 0 -parallel 3 -v ./test/torture
 
 torture:
 	$(WITH_TORTURE) -run Campaign $(TORTURE_FLAGS)

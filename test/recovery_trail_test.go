@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -211,4 +212,46 @@ func TestRecoveryFromARemoteFileThatCannotBeSentAgain(t *testing.T) {
 	sender.awaitDelivered("PMP1")
 	receiver.run("START app1")
 	sender.requireStreaming(app)
+}
+
+// The damage is in the very file that the Collector is writing.
+func TestRecoveryFromDamageInTheActiveRemoteFile(t *testing.T) {
+	onlyThorough(t)
+	pumpScenario(t)
+	sender, receiver := newRoute(t)
+	app := startApplication(sender.source)
+	receiver.run("STOP app1")
+	app.awaitWrites()
+	sender.awaitDelivered("PMP1")
+	file, err := os.OpenFile(receiver.path("dirdat/bb000000000"), os.O_WRONLY, 0)
+	must(t, err)
+	_, err = file.WriteAt([]byte("damage"), receiver.awaitState("APP1", "STOPPED").Position.RBA+12)
+	must(t, errors.Join(err, file.Close()))
+
+	sender.takeAdvice(receiver.startToAbend("APP1").says("is damaged", "in the Extract's home").text)
+	sender.awaitLogged(reloadInTrail, 1)
+	sender.awaitDelivered("PMP1")
+	receiver.run("START app1")
+	sender.requireStreaming(app)
+}
+
+// The Replicat waits for a CSN that is among the transactions which its Pump leaves out.
+func TestThresholdHidesNoGap(t *testing.T) {
+	onlyThorough(t)
+	pumpScenario(t)
+	sender, receiver := newRoute(t)
+	sender.run("STOP pmp1")
+	sender.insert(1)
+	threshold := sender.awaitCaptured("CAP1").CSN
+	sender.insert(2)
+	sender.awaitCaptured("CAP1")
+	sender.insert(3)
+	receiver.run("STOP app1", "START app1, AFTERCSN "+threshold)
+	sender.run("ALTER EXTRACT pmp1, EXTSEQNO 2, EXTRBA 0", "START pmp1")
+
+	sender.takeAdvice(answer{t, receiver.awaitState("APP1", "ABENDED").Error}.says("are missing", "in the Extract's home").text)
+	sender.awaitLogged(reloadInTrail, 1)
+	sender.awaitDelivered("PMP1")
+	receiver.run("START app1")
+	sender.requireRows("a", "1 2 3")
 }

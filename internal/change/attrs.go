@@ -19,8 +19,10 @@ const (
 	AttrCascades AttrTag = 4
 	// AttrWhole has no bytes. It marks an OpLoadBegin whose transaction also holds all the table's
 	// rows and its OpLoadEnd, so that a target's readers can see the old rows until it commits.
-	// On an OpMarker that begins a transaction, it says that a reload of every table follows.
 	AttrWhole AttrTag = 5
+	// AttrReloadAll marks an OpMarker that begins a transaction, and says that a load of every table follows. It has no
+	// bytes if each of them is loaded whole, which replaces the rows even on a target that has forgotten its earlier loads.
+	AttrReloadAll AttrTag = 6
 )
 
 // Attrs is a packed list of attributes: tag, varint length, bytes.

@@ -32,11 +32,12 @@ func printStatuses(statuses []control.Status) {
 		if s.Load != nil {
 			printField(os.Stdout, "Load", "%d of %s, %s of about %s", s.Load.TablesDone, human.Count(s.Load.Tables, "table"), human.Number(s.Load.Rows), human.Count(s.Load.RowsEstimated, "row"))
 		}
-		if s.RetainedLog != nil {
+		switch {
+		case s.RetainedLog != nil:
 			printField(os.Stdout, "Source log", "%s still needed", human.Size(*s.RetainedLog))
-		} else if s.RetainedLogError == logLost {
+		case s.RetainedLogError == logLost:
 			printField(os.Stdout, "Source log", "%s", logLost)
-		} else if s.RetainedLogError != "" {
+		case s.RetainedLogError != "":
 			printField(os.Stdout, "Source log", "unknown: %s", s.RetainedLogError)
 		}
 		if s.Delivery != nil {

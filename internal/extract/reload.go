@@ -161,6 +161,12 @@ func (x *Extract) writeOrders(ctx context.Context) error {
 // reloadIsDue is false during a load that only creates tables, for which orders wait.
 func (c *Checkpoint) reloadIsDue() bool { return c.Reload != nil && (c.Load == nil || c.Load.Rows) }
 
+// reloadsWhole reports whether an ordered table is to be replaced in one transaction. One that
+// is being loaded in pieces goes on so, unless the order is for every table.
+func (c *Checkpoint) reloadsWhole(name change.TableName) bool {
+	return !slices.Contains(c.Reload.Emptied, name) && (c.Reload.All || !c.isUnloaded(name) || slices.Contains(c.Load.Whole, name))
+}
+
 // beginReload puts the orders into the trail.
 func (x *Extract) beginReload(families []Family) error {
 	c := x.current()
@@ -173,7 +179,11 @@ func (x *Extract) beginReload(families []Family) error {
 	if all {
 		// A reader that has lost earlier transactions goes on from this marker, which damage before it must not hide.
 		x.writer.RollSoon()
-		if err := out.append(&change.Record{Op: change.OpMarker, Time: last.Time, Attrs: change.Attrs{}.With(change.AttrWhole, nil)}, 0); err != nil {
+		var inPieces []byte
+		if slices.ContainsFunc(c.Reload.Tables, func(name change.TableName) bool { return !c.reloadsWhole(name) }) {
+			inPieces = []byte{1}
+		}
+		if err := out.append(&change.Record{Op: change.OpMarker, Time: last.Time, Attrs: change.Attrs{}.With(change.AttrReloadAll, inPieces)}, 0); err != nil {
 			return err
 		}
 		names = append(names, c.Tables...)
@@ -196,7 +206,12 @@ func (x *Extract) beginReload(families []Family) error {
 	}
 	err := x.update(func(now *Checkpoint) {
 		if now.Reload = nil; now.Load != nil {
-			whole := slices.DeleteFunc(slices.Clone(now.Load.Whole), func(name change.TableName) bool { return slices.Contains(c.Reload.Emptied, name) })
+			whole := slices.DeleteFunc(slices.Clone(now.Load.Tables), func(name change.TableName) bool {
+				if slices.Contains(c.Reload.Tables, name) {
+					return !c.reloadsWhole(name)
+				}
+				return !slices.Contains(now.Load.Whole, name)
+			})
 			now.Load = &Load{now.Load.Tables, whole, now.Load.Rows}
 		}
 	})

@@ -101,14 +101,16 @@ func (r *Replicat) Attach(ctx context.Context, adopt bool) (*Attachment, error) 
 }
 
 // isLost reports whether a target has lost the identity that it got with its first checkpoint.
-func isLost(known, found change.Database) bool { return known.Identity != "" && found.Identity == "" }
+func isLost(known, found change.Database) bool {
+	return known.Identity != "" && found.Identity == "" && found.Name == known.Name
+}
 
 func (a *Attachment) claim(ctx context.Context, file Checkpoint, id trail.ID, adopt bool) (err error) {
 	r, found := a.r, a.target.Database()
-	if want := file.Target; want.Identity != "" && found.Identity != "" && found.Identity != want.Identity {
+	if want := file.Target; want.Identity != "" && found.Identity != want.Identity && !isLost(want, found) {
 		return fmt.Errorf("the target is database %s (%s), but this Replicat applies to %s (%s). "+
 			"Connect it to that database, or add another group. If this one was restored from a dump of it, remove %s, and ADD the group again",
-			found.Name, found.Identity, want.Name, want.Identity, r.Checkpoint.Path)
+			found.Name, cmp.Or(found.Identity, "which Strait has not written to"), want.Name, want.Identity, r.Checkpoint.Path)
 	}
 	a.held = Claim{Group: r.Group, Trail: id, Source: a.Source, Epoch: r.epoch, Fresh: !file.Claimed}
 	if isLost(file.Target, found) {
@@ -185,7 +187,7 @@ func (a *Attachment) refuseLeftover(ctx context.Context) error {
 		if r.Supply.Shared() {
 			return cause
 		}
-		reload, found := findFullReload(ctx, r.Trail, place)
+		reload, found := findFullReload(ctx, r.Trail, place, anyReload)
 		return a.askForReload(cause, reload, found)
 	}
 	return fmt.Errorf("an earlier group named %s has applied this trail to the target up to %s. To go on from there: "+

@@ -7,7 +7,6 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/control"
-	"strait/internal/retry"
 	"strait/internal/trail"
 )
 
@@ -28,11 +27,7 @@ type feed struct {
 // next reads a record, which has its transaction's Serial and XID. It never waits.
 func (f *feed) next(e *trail.Entry) error {
 	if err := f.reader.Next(e); err != nil {
-		// The next attachment finds the break just ahead of it, and judges it. A mirror has its own remedies.
-		if !errors.Is(err, trail.ErrCaughtUp) && f.trail.Original == nil && isBreak(err) {
-			return retry.AfterProgress(retry.Transient(fmt.Errorf("transaction %d cannot be read from trail %s", f.reader.Expected(), f.trail.Path)))
-		}
-		return err
+		return meetBreak(f.trail, f.reader.Expected(), err)
 	}
 	if e.Op == change.OpAbandon {
 		return errAbandoned

@@ -9,6 +9,7 @@ import (
 	"strait/internal/change"
 	"strait/internal/event"
 	"strait/internal/mapping"
+	"strait/internal/retry"
 	"strait/internal/trail"
 )
 
@@ -21,6 +22,14 @@ var errNoCheckpoint = errors.New("the target has no checkpoint")
 // isBreak reports whether an error says that transactions are missing from a trail, or cannot be read.
 func isBreak(err error) bool {
 	return trail.IsLost(err) || errors.As(err, new(*trail.GapError))
+}
+
+// meetBreak has the next attachment judge a break, which it finds just ahead of it. A mirror has its own remedies.
+func meetBreak(t trail.Trail, next change.Serial, err error) error {
+	if errors.Is(err, trail.ErrCaughtUp) || t.Original != nil || !isBreak(err) {
+		return err
+	}
+	return retry.AfterProgress(retry.Transient(fmt.Errorf("transaction %d cannot be read from trail %s", next, t.Path)))
 }
 
 // readNext returns what keeps the transaction after a commit from being read, as far as it has been written.
@@ -52,7 +61,7 @@ func (a *Attachment) passBreak(ctx context.Context) error {
 	}
 	cause = fmt.Errorf("the target has applied up to transaction %d, and the trail cannot give the next. "+
 		"It was lost or damaged, or was purged before the target went back to an older state: %w", a.Applied.Serial, cause)
-	reload, found := findFullReload(ctx, r.Trail, a.Applied)
+	reload, found := findFullReload(ctx, r.Trail, a.Applied, anyReload)
 	if !found || !a.reloadMakesUp() {
 		return a.askForReload(cause, reload, found)
 	}
@@ -79,7 +88,7 @@ func fileAfter(t trail.Trail, c trail.Commit) (trail.Commit, bool) {
 // forgetLostCheckpoint makes the group begin anew at a reload of every table, or says why it cannot.
 func (a *Attachment) forgetLostCheckpoint(ctx context.Context, cause error, file Checkpoint) error {
 	r := a.r
-	reload, found := findFullReload(ctx, r.Trail, file.At)
+	reload, found := findFullReload(ctx, r.Trail, file.At, wholeReload)
 	if !found || !a.reloadMakesUp() {
 		return a.askForReload(cause, reload, false)
 	}
@@ -109,9 +118,16 @@ func (a *Attachment) askForReload(cause error, reload trail.Commit, found bool) 
 	return fmt.Errorf("%w. A reload does not bring back this group's events or history. To go on without them, %s, and start again to learn the position to move to", cause, order)
 }
 
-// findFullReload returns the point before the first reload of every table that lies beyond a commit.
+func anyReload(marker change.Attrs) bool { return marker.Has(change.AttrReloadAll) }
+
+// wholeReload is what a target needs that has lost its record of earlier loads, or a shared table would keep their rows too.
+func wholeReload(marker change.Attrs) bool {
+	return anyReload(marker) && len(marker.Get(change.AttrReloadAll)) == 0
+}
+
+// findFullReload returns the point before the first suitable reload of every table that lies beyond a commit.
 // It reads whatever it can of each file.
-func findFullReload(ctx context.Context, t trail.Trail, beyond trail.Commit) (trail.Commit, bool) {
+func findFullReload(ctx context.Context, t trail.Trail, beyond trail.Commit, suits func(marker change.Attrs) bool) (trail.Commit, bool) {
 	files, _ := t.Files() // a trail that cannot be read has no reload to reach
 	for _, n := range files {
 		if n < beyond.End.Seqno {
@@ -124,7 +140,7 @@ func findFullReload(ctx context.Context, t trail.Trail, beyond trail.Commit) (tr
 		var e trail.Entry
 		found := false
 		for !found && ctx.Err() == nil && reader.Next(&e) == nil && e.At.Seqno == n {
-			found = e.First && e.Op == change.OpMarker && e.Attrs.Has(change.AttrWhole) &&
+			found = e.First && e.Op == change.OpMarker && suits(e.Attrs) &&
 				(e.Serial > beyond.Serial+1 || e.Serial > beyond.Serial && e.At != beyond.End) // one that is next may be the very break
 		}
 		if _ = reader.Close(); found { // it has only read

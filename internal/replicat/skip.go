@@ -1,6 +1,7 @@
 package replicat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -77,12 +78,12 @@ func (a *Attachment) skip(ctx context.Context) error {
 	}
 	defer growth.Close()
 	for {
-		at, found, err := r.Lookup(a.Source, a.Applied.End, threshold)
-		if err != nil {
-			return err
-		}
+		at, found, err := a.scanToThreshold()
 		if at.Serial == a.Applied.Serial {
 			at = a.Applied
+		}
+		if err != nil {
+			return cmp.Or(a.Move(ctx, at, threshold), meetBreak(r.Trail, at.Serial+1, err))
 		}
 		if found {
 			r.Monitor.Update(func(s *control.Status) { s.Skipping = "" })
@@ -99,4 +100,26 @@ func (a *Attachment) skip(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// scanToThreshold is Lookup from the checkpoint. With an error, it returns the last transaction that it has passed over.
+// A gap is one too if the threshold may lie in it.
+func (a *Attachment) scanToThreshold() (at trail.Commit, found bool, err error) {
+	r, at := a.r, a.Applied
+	scanErr := r.Trail.Scan(at.End, nil, func(next trail.Transaction) bool {
+		switch found, err = r.lets(a.Source, a.Skip, next.Commit); {
+		case err != nil:
+			err = fmt.Errorf("cannot find where to start: %w", err)
+		case next.Serial <= at.Serial: // sent again
+			found = false
+		case !found:
+			at = next.Commit
+		case next.Serial-next.Passed > at.Serial+1 && r.Trail.Original == nil:
+			err = &trail.GapError{First: at.Serial + 1, Last: next.Serial - next.Passed - 1, Before: r.Trail.Describe(next.Start)}
+		default:
+			at = trail.Commit{Serial: next.Serial - 1, CSN: at.CSN, Time: at.Time, End: next.Start}
+		}
+		return !found && err == nil
+	})
+	return at, found, cmp.Or(err, scanErr)
 }

@@ -94,6 +94,9 @@ func (w *Writer) Copy(e *Entry) error {
 	if e.First == w.sealed.Open || e.First && e.Serial-e.Passed != w.sealed.Commit.Serial+1 {
 		return fmt.Errorf("%w, which is at transaction %d", ErrOutOfOrder, w.sealed.Commit.Serial)
 	}
+	if e.Op == change.OpMarker && e.Attrs.Has(change.AttrReloadAll) {
+		w.rollSoon = true // as in the original, damage before it must not hide it
+	}
 	if err := w.makeRoom(&e.Record); err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 type Transaction struct {
 	Start Position // of its first record
 	Commit
+	// Passed counts the transactions just before it that a Pump has left out.
+	Passed change.Serial
 }
 
 // Before returns the point from which a reader goes on with this transaction.
@@ -33,7 +35,7 @@ func (t Trail) Scan(from Position, record func(*Entry), commit func(Transaction)
 	var open Transaction
 	for err = r.Next(&e); err == nil; err = r.Next(&e) {
 		if e.First {
-			open = Transaction{Start: e.At, Commit: Commit{Serial: e.Serial}}
+			open = Transaction{Start: e.At, Commit: Commit{Serial: e.Serial}, Passed: e.Passed}
 		}
 		if open.Serial == 0 || e.Op == change.OpAbandon {
 			continue

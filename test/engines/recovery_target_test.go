@@ -62,6 +62,19 @@ func TestRecoveryFromALostSQLiteFile(t *testing.T) {
 	})
 }
 
+// A file without a checkpoint is taken for the lost one only if it has that one's name.
+func TestReloadReachesNoOtherSQLiteFile(t *testing.T) {
+	onlyWithAll(t)
+	conformOn(t, []pairing{{postgres, sqlite}}, func(p *pair) {
+		d := newDrill(p, false)
+		other := sqlite.create(p.t, asTarget)
+		other.exec(`CREATE TABLE journal (n int)`)
+		file := filepath.Join(p.home, "dirprm/syncr.prm")
+		must(p.t, os.WriteFile(file, []byte("REPLICAT syncr\nTARGETDB "+other.url+"\nMAP *.*, TARGET *.*;\n"), 0o600))
+		d.fail(d.start("", "replicat", "paramfile", file), "which Strait has not written to", "Connect it to that database")
+	})
+}
+
 func TestRecoveryOfARestoredTarget(t *testing.T) {
 	skipWhenShort(t)
 	t.Parallel()
@@ -100,6 +113,9 @@ func TestRecoveryOfARestoredTarget(t *testing.T) {
 			d.catchUp()
 			restore()
 			p.target.exec(`INSERT INTO journal VALUES (-1)`)
+			if !managed { // a load in pieces would not replace what a forgotten one has left
+				d.strait("reload", "--no-wait", "--empty", "*.*")
+			}
 			d.takeAdvice(d.refusal("has no checkpoint for group SYNCR"))
 			d.requireRecovery()
 		}},

@@ -80,11 +80,12 @@ func (r *restored) collectsTheSession(t *testing.T) {
 	manager, address := s.west.startManager(t)
 	conn := s.speak(t, address, r.fixture.get(t, "session/pump.bin"))
 	_, accepted := answer(t, bytes.NewReader(r.fixture.get(t, "session/collector.bin")))
-	kind, payload := answer(t, conn)
+	_, payload := answer(t, conn)
 	if diff := lacks(decode[any](t, payload), decode[any](t, accepted), ""); diff != "" {
 		t.Fatalf("the Collector answers the offer with %s: %s", payload, diff)
 	}
 	for end := s.east.end(t, "dirdat/aa"); decode[trail.Commit](t, payload).Serial != end.Serial; {
+		var kind byte
 		if kind, payload = answer(t, conn); kind == 'E' {
 			t.Fatalf("the Collector refuses: %s", payload)
 		}

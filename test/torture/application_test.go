@@ -55,7 +55,7 @@ func numbers(n int) string {
 
 func takeTicket(amount, hits int) string {
 	return fmt.Sprintf(`UPDATE clock SET n = n + 1; INSERT INTO ledger SELECT n, %d, %d FROM clock; INSERT INTO items SELECT n, n FROM clock;
-		UPDATE items SET id = -id WHERE id = (SELECT n - %d FROM clock); DELETE FROM items WHERE id = (SELECT %d - n FROM clock);`,
+		UPDATE items SET id = -id WHERE id = (SELECT n - %d FROM clock); DELETE FROM items WHERE id < 0 AND id = (SELECT %d - n FROM clock);`,
 		amount, hits, itemMoves, itemLives)
 }
 

@@ -168,12 +168,10 @@ func (e *episode) strike(f fault, scene string) {
 	e.check()
 	e.struck++
 	e.note("fault %d: %s, %s", e.struck, f.name, scene)
-	began := time.Now()
 	f.strike()
 	e.tally.add("faults", 1)
 	e.tally.add("faults by kind: "+f.name, 1)
 	e.tally.add("faults by scene: "+scene, 1)
-	e.tally.raise("longest ms: "+f.name, time.Since(began).Milliseconds())
 }
 
 // awaitProgress returns when the auditor has seen a transaction on the target that the source had yet to commit.
