@@ -2,7 +2,7 @@
 -- PostgreSQL database dump
 --
 
-\restrict vbZPVg6a9hrqvJnL80fc25N7KWWnfmpe68SsS19Zy5KfEKDBMbcm6yPIoQjztrB
+\restrict 8KFpzbfeRCQghfNhTAH4ZuvSOJa0C2ODsGXWv3s4i6iPeJtlCAGhHuCGn8ZoTxh
 
 -- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
 -- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
@@ -358,7 +358,7 @@ cart	2
 --
 
 COPY strait.checkpoint (group_name, trail_id, format, epoch, serial, csn, source_time, seqno, rba, records_beyond, skip, updated_at) FROM stdin;
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	1	1	23	0/1DA1048	2026-12-31 06:02:26.977945+00	0	9255	0	{}	2026-12-31 06:02:27.048239+00
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	1	1	23	0/1DA0F70	2026-12-31 07:58:21.215626+00	0	9255	0	{}	2026-12-31 07:58:21.224323+00
 \.
 
 
@@ -367,14 +367,14 @@ REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	1	1	23	0/1DA1048	2026-12-31 06:02:26.977945+00	
 --
 
 COPY strait.checkpoint_loaded (group_name, trail_id, table_name) FROM stdin;
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	public.bulk
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	load of "public"."bulk" from "public"."bulk"
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	public.drafts
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	load of "public"."drafts" from "public"."drafts"
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	public.orders
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	load of "public"."orders" from "public"."orders"
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	public.visits
-REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O	load of "public"."visits" from "public"."visits"
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.bulk
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."bulk" from "public"."bulk"
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.drafts
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."drafts" from "public"."drafts"
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.orders
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."orders" from "public"."orders"
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.visits
+REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."visits" from "public"."visits"
 \.
 
 
@@ -391,7 +391,7 @@ COPY strait.checkpoint_pending (id, group_name, trail_id, stage, table_name, sta
 --
 
 COPY strait.gg_heartbeat (local_database, heartbeat_timestamp, remote_database, incoming_extract, incoming_routing_path, incoming_replicat, incoming_heartbeat_ts, incoming_extract_ts, incoming_routing_ts, incoming_replicat_ts, outgoing_extract, outgoing_routing_path, outgoing_replicat, outgoing_heartbeat_ts, outgoing_extract_ts, outgoing_routing_ts, outgoing_replicat_ts, incoming_path, trail_id) FROM stdin;
-shop	2026-12-31 06:02:24.441696+00	origin	CAP	\N	REPPG	2026-12-31 06:02:22.14281+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O
+shop	2026-12-31 07:58:20.832397+00	origin	CAP	\N	REPPG	2026-12-31 07:58:20.496803+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	I2HATX6C5MN7MX7EFSTLOUV36B
 \.
 
 
@@ -400,7 +400,7 @@ shop	2026-12-31 06:02:24.441696+00	origin	CAP	\N	REPPG	2026-12-31 06:02:22.14281
 --
 
 COPY strait.gg_heartbeat_history (local_database, heartbeat_received_ts, remote_database, incoming_extract, incoming_routing_path, incoming_replicat, incoming_heartbeat_ts, incoming_extract_ts, incoming_routing_ts, incoming_replicat_ts, outgoing_extract, outgoing_routing_path, outgoing_replicat, outgoing_heartbeat_ts, outgoing_extract_ts, outgoing_routing_ts, outgoing_replicat_ts, incoming_path, trail_id) FROM stdin;
-shop	2026-12-31 06:02:24.441696+00	origin	CAP	\N	REPPG	2026-12-31 06:02:22.14281+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	NAKL2M32OOI3DCQFIL6EZHQM6O
+shop	2026-12-31 07:58:20.832397+00	origin	CAP	\N	REPPG	2026-12-31 07:58:20.496803+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	I2HATX6C5MN7MX7EFSTLOUV36B
 \.
 
 
@@ -495,5 +495,5 @@ ALTER TABLE ONLY strait.gg_heartbeat_settings
 -- PostgreSQL database dump complete
 --
 
-\unrestrict vbZPVg6a9hrqvJnL80fc25N7KWWnfmpe68SsS19Zy5KfEKDBMbcm6yPIoQjztrB
+\unrestrict 8KFpzbfeRCQghfNhTAH4ZuvSOJa0C2ODsGXWv3s4i6iPeJtlCAGhHuCGn8ZoTxh
 
