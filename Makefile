@@ -7,7 +7,7 @@ BENCH_PG_VERSION ?= 18
 # For example: make bench BENCH_FLAGS='-experiments pgbench -runs 5'
 BENCH_FLAGS ?=
 
-.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install torture crashes sabotage screenshots dist bench fuzz lint
+.PHONY: build demo test test-full test-versions test-versions-full test-engines test-kafka test-debezium test-campaign test-samples test-alerts test-install torture torture-short crashes sabotage screenshots dist bench fuzz lint
 
 build:
 	go build -o bin/strait ./cmd/strait
@@ -83,7 +83,7 @@ FAULT_ROUNDS ?= 40
 
 test-campaign:
 	STRAIT_SEEDS=$(SEEDS) scripts/with-postgres.sh system go test -count=1 -timeout 0 -run ParallelApplyKeepsThePromises ./test -all
-	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -fault-rounds $(FAULT_ROUNDS)
+	scripts/with-postgres.sh system go test -count=1 -timeout 0 -v ./test -run PumpUnderFaults -all -fault-rounds $(FAULT_ROUNDS)
 	$(WITH_DEBIAN) go test -count=1 -timeout 0 -run TwoWritersConverge ./test/engines -two-way-rounds 40
 
 # 1,240 faults. Only from version 17 on does PostgreSQL keep a slot through a failover.
@@ -92,6 +92,10 @@ WITH_TORTURE := scripts/with-postgres.sh 18 scripts/with-mysql.sh mariadb go tes
 
 torture:
 	$(WITH_TORTURE) -run Campaign $(TORTURE_FLAGS)
+
+# From each engine to the other, without the faults that mostly wait.
+torture-short:
+	$(WITH_TORTURE) -run Campaign -episodes 2 -seed 2 -faults 12 -giant=false -only 'SIGKILL|woken|shutdown|cut|COMMIT|DDL|disk|failover'
 
 crashes:
 	$(TEST) -count=1 -v -run '^TestCrash' $(addprefix ./internal/,trail home discard pump extract) -all

@@ -18,9 +18,10 @@ var faultRounds = flag.Int("fault-rounds", 2, "how many times TestPumpUnderFault
 // Two hosts replicate pgbench, with its load, while the network fails and every process is killed. Small trail files
 // make the faults meet rollovers and purges at both ends.
 func TestPumpUnderFaults(t *testing.T) {
+	onlyThorough(t)
 	pumpScenario(t)
 	seed := cmp.Or(*killSeed, rand.Uint64())
-	t.Logf("for the same faults again: go test ./test -run TestPumpUnderFaults -seed %d -fault-rounds %d", seed, *faultRounds)
+	t.Logf("for the same faults again: go test ./test -run TestPumpUnderFaults -all -seed %d -fault-rounds %d", seed, *faultRounds)
 
 	// On the shared source, every other test would have to decode this one's WAL.
 	sender := hostOf(newConsole(t, onSource(newServer(t, localserver.Options{}))), purgeEachSecond)

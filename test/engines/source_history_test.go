@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	myserver "strait/internal/engine/mysql/localserver"
+	"strait/internal/testkit"
 )
 
 const otherHistory = "log is not the one that was captured"
@@ -57,8 +58,10 @@ func TestCaptureFollowsAFailover(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, replica.Close()) })
 	must(t, replica.Exec(t.Context(), `FLUSH LOCAL BINARY LOGS`)) // The two have no file and position in common.
-	router := startRouter(t, primary)
-	j.source.url = strings.Replace(j.source.url, primary.Address(), router.Addr().String(), 1)
+	router, err := testkit.StartProxy(primary.Address(), 0)
+	must(t, err)
+	t.Cleanup(func() { must(t, router.Close()) })
+	j.source.url = strings.Replace(j.source.url, primary.Address(), router.Address(), 1)
 	j.startSync()
 	j.wait()
 	j.write(3)
@@ -73,7 +76,7 @@ func TestCaptureFollowsAFailover(t *testing.T) {
 	must(t, replica.Promote(t.Context()))
 	j.source.pool = openMySQL(t, replica, j.source.schema)
 	j.write(3)
-	router.primary.Store(replica)
+	router.Redirect(replica.Address())
 	j.sync.Signal(syscall.SIGCONT)
 	j.wait()
 	j.requireEqual()
@@ -83,7 +86,7 @@ func TestCaptureFollowsAFailover(t *testing.T) {
 	must(t, primary.Start(t.Context()))
 	j.source.pool = openMySQL(t, primary, j.source.schema)
 	j.write(10)
-	router.primary.Store(primary)
+	router.Redirect(primary.Address())
 	j.requireStop(otherHistory)
 }
 
