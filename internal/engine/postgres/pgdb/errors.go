@@ -19,6 +19,7 @@ const (
 	invalidPassword       = "28P01"
 	DependentObjectsExist = "2BP01"
 	InsufficientPrivilege = "42501"
+	UndefinedObject       = "42704"
 	NotInRequiredState    = "55000"
 	ObjectInUse           = "55006"
 )
