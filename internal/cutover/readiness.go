@@ -2,8 +2,8 @@ package cutover
 
 import (
 	"slices"
-	"strings"
 
+	"strait/internal/human"
 	"strait/internal/preflight"
 )
 
@@ -26,7 +26,7 @@ func (r *Readiness) NoteViews(target Inventory) {
 		}
 	}
 	if slices.Sort(names); names != nil {
-		r.Notes = append(r.Notes, "These materialized views hold what they did when the target last refreshed them: "+Some(names)+".")
+		r.Notes = append(r.Notes, "These materialized views hold what they did when the target last refreshed them: "+human.Some(names)+".")
 	}
 }
 
@@ -55,15 +55,4 @@ func WayBackFrom(report *preflight.Report) *WayBack {
 		w.Consents, w.Warnings = slices.Concat(report.Alterations, report.Risks), report.Warnings
 	}
 	return w
-}
-
-// MostNamed is how many things a sentence lists.
-const MostNamed = 10
-
-// Some lists the first few names.
-func Some(names []string) string {
-	if len(names) > MostNamed {
-		return strings.Join(names[:MostNamed], ", ") + " and more"
-	}
-	return strings.Join(names, ", ")
 }

@@ -148,7 +148,7 @@ func TestMovingBackKeepsHistory(t *testing.T) {
 	commit(t, mustOpen(t, c, 1), 2)
 	mustOpen(t, c, 2)
 	lists(t, c.FS, "1:1:undone 2:2:replayed 3:3:replayed 4:2:waiting")
-	if len(said) != 2 || !strings.HasPrefix(said[0], "2 entries") || !strings.Contains(said[1], "undone") {
+	if len(said) != 2 || !strings.Contains(said[0], "(2) are now marked as replayed") || !strings.Contains(said[1], "undone") {
 		t.Errorf("it said %q", said)
 	}
 }

@@ -92,7 +92,7 @@ func (f *File) recover(x *Index, kept bool) error {
 		f.written, f.promised = x.promised, true
 		x.confirm(x.promised)
 	} else if x.seal != nil {
-		f.config.Log.Info(event.Discarded, "The target does not have the transactions of the last %d entries in %s. "+
+		f.config.Log.Info(event.Discarded, "The target does not have the transactions of the last entries (%d) in %s. "+
 			"They are taken out, and return if their records fail again.", x.seal.Entries, x.path)
 	}
 	x.Items = x.Items[:x.keptItems]
@@ -130,7 +130,7 @@ func (f *File) noteRewind(x *Index, applied trail.Commit) error {
 			return err
 		}
 		x.settle(&outcome{Entries: Spans(numbers), State: rewind.state, Time: now()}, nil)
-		f.config.Log.Warn(event.Discarded, "%d entries of %s are now marked as %s: %s.", len(numbers), x.path, rewind.state, rewind.note)
+		f.config.Log.Warn(event.Discarded, "Entries of %s (%d) are now marked as %s: %s.", x.path, len(numbers), rewind.state, rewind.note)
 	}
 	return f.Sync()
 }
@@ -157,7 +157,7 @@ func (f *File) purge(x *Index) (err error) {
 	c, pending := f.config, len(x.Select(func(it *Item) bool { return it.State.Pending() }))
 	if pending == len(x.Items) {
 		if pending > 0 {
-			c.Log.Warn(event.Discarded, "PURGE leaves %s as it is, since its %d entries are all still waiting. See: strait discards %s", c.Path, pending, c.Group)
+			c.Log.Warn(event.Discarded, "PURGE leaves %s as it is, since all its entries (%d) are still waiting. See: strait discards %s", c.Path, pending, c.Group)
 		}
 		return nil
 	}
@@ -178,7 +178,7 @@ func (f *File) purge(x *Index) (err error) {
 	if err != nil {
 		return errors.Join(fmt.Errorf("purge discard file %s: %w", c.Path, err), next.Close())
 	}
-	c.Log.Info(event.Discarded, "Discard file %s is set aside as %s. Its %d entries that are still waiting are in the new one too.", c.Path, aged, pending)
+	c.Log.Info(event.Discarded, "Discard file %s is set aside as %s. Its entries that are still waiting (%d) are in the new one too.", c.Path, aged, pending)
 	err = f.Close()
 	*f = *next
 	return err

@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/engine"
 	"strait/internal/home"
+	"strait/internal/params"
 )
 
 var errNoStore = errors.New("there is no credential store. ALTER CREDENTIALSTORE ADD USER creates one")
@@ -23,7 +24,7 @@ func (s *interpreter) addStore(context.Context, call) error {
 
 // alias returns the alias that a command names. By default it is the user.
 func (c call) alias() (home.Alias, error) {
-	user := unquote(c.subject)
+	user := params.Unquote(c.subject)
 	if user == "" || c.option(c.subject) != nil {
 		return home.Alias{}, fmt.Errorf("the user is missing. Write it as: %s", c.syntax())
 	}
@@ -42,7 +43,7 @@ func (s *interpreter) putCredential(_ context.Context, c call) (err error) {
 	if credential.Alias, err = c.alias(); err != nil {
 		return err
 	}
-	if credential.User, err = engine.Anchor(unquote(c.subject), string(s.home)); err != nil {
+	if credential.User, err = engine.Anchor(params.Unquote(c.subject), string(s.home)); err != nil {
 		return err
 	}
 	if engine.IsFile(credential.User) && c.has("PASSWORD") {

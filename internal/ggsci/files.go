@@ -31,7 +31,7 @@ func (s *interpreter) createSubdirs(context.Context, call) error {
 // namedFile returns the file that a word stands for: a path from the home, or
 // else the name of a group or of Manager.
 func (s *interpreter) namedFile(word string, of func(name string) string) string {
-	switch name := unquotePath(word); {
+	switch name := params.UnquotePath(word); {
 	case strings.EqualFold(strings.TrimPrefix(name, "./"), "GLOBALS"):
 		return s.home.Path("GLOBALS")
 	case strings.ContainsAny(name, "/."):

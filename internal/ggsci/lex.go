@@ -116,18 +116,6 @@ func split(text string) ([]string, error) {
 	return words, nil
 }
 
-// unquote returns what a word stands for, where it is not a table's name.
-func unquote(word string) string {
-	for _, quote := range []string{`"`, `'`} {
-		if len(word) >= 2 && strings.HasPrefix(word, quote) && strings.HasSuffix(word, quote) {
-			return strings.ReplaceAll(word[1:len(word)-1], quote+quote, quote)
-		}
-	}
-	return word
-}
-
-func unquotePath(word string) string { return strings.ReplaceAll(unquote(word), `\`, "/") }
-
 var shortForms = map[string]string{
 	"MGR": "MANAGER", "PARAM": "PARAMS", "EXT": "EXTRACT", "REP": "REPLICAT", "RPT": "REPORT",
 	"QUIT": "EXIT", "H": "HISTORY", "?": "HELP", "TABLE": "TABLES",

@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/group"
 	"strait/internal/home"
+	"strait/internal/params"
 	"strait/internal/trail"
 )
 
@@ -41,7 +42,7 @@ func (s *interpreter) skipWallet(_ context.Context, c call) error {
 }
 
 func (c call) keyName() (string, error) {
-	return trail.KeyName(cmp.Or(unquote(c.subject), trail.DefaultKeyName))
+	return trail.KeyName(cmp.Or(params.Unquote(c.subject), trail.DefaultKeyName))
 }
 
 // picks reports whether the command's VERSION, if it has one, is the key's.
@@ -126,7 +127,7 @@ func (s *interpreter) exportKey(_ context.Context, c call) error {
 }
 
 func (s *interpreter) importKey(_ context.Context, c call) error {
-	keys, err := home.ReadKeyFile(s.home.Path(unquotePath(c.subject)))
+	keys, err := home.ReadKeyFile(s.home.Path(params.UnquotePath(c.subject)))
 	for i := 0; err == nil && c.has("AS") && i < len(keys); i++ {
 		keys[i].Name, err = trail.KeyName(c.text("AS"))
 	}

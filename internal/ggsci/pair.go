@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"strait/internal/manager"
+	"strait/internal/params"
 	"strait/internal/peer"
 )
 
@@ -25,7 +26,7 @@ func pairCommands() []command {
 }
 
 func (s *interpreter) pairInvite(ctx context.Context, c call) error {
-	instructions, err := manager.Invite(ctx, s.home, peer.Name(unquote(c.subject)), peer.UsualValidity)
+	instructions, err := manager.Invite(ctx, s.home, peer.Name(params.Unquote(c.subject)), peer.UsualValidity)
 	if err == nil {
 		s.text(instructions)
 	}
@@ -33,13 +34,13 @@ func (s *interpreter) pairInvite(ctx context.Context, c call) error {
 }
 
 func (s *interpreter) pairJoin(ctx context.Context, c call) error {
-	name, err := peer.Join(ctx, s.home, unquote(c.subject), c.text("CODE"))
-	return s.acknowledge(err, "Paired with %s, which knows this home as %s.", unquote(c.subject), name)
+	name, err := peer.Join(ctx, s.home, params.Unquote(c.subject), c.text("CODE"))
+	return s.acknowledge(err, "Paired with %s, which knows this home as %s.", params.Unquote(c.subject), name)
 }
 
 func (s *interpreter) pairAllow(_ context.Context, c call) error {
-	err := peer.Allow(s.home, peer.Name(unquote(c.subject)))
-	return s.acknowledge(err, "%s may send to this home.", unquote(c.subject))
+	err := peer.Allow(s.home, peer.Name(params.Unquote(c.subject)))
+	return s.acknowledge(err, "%s may send to this home.", params.Unquote(c.subject))
 }
 
 func (s *interpreter) pairList(context.Context, call) error {
@@ -51,6 +52,6 @@ func (s *interpreter) pairList(context.Context, call) error {
 }
 
 func (s *interpreter) pairRevoke(_ context.Context, c call) error {
-	err := peer.Revoke(s.home, peer.Name(unquote(c.subject)))
-	return s.acknowledge(err, "Revoked %s.", unquote(c.subject))
+	err := peer.Revoke(s.home, peer.Name(params.Unquote(c.subject)))
+	return s.acknowledge(err, "Revoked %s.", params.Unquote(c.subject))
 }

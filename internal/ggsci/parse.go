@@ -45,8 +45,8 @@ func (c call) among(options ...string) []string {
 	return slices.DeleteFunc(slices.Clone(options), func(name string) bool { return !c.has(name) })
 }
 
-func (c call) text(option string) string { return unquote(c.given[option].word) }
-func (c call) path(option string) string { return unquotePath(c.given[option].word) }
+func (c call) text(option string) string { return params.Unquote(c.given[option].word) }
+func (c call) path(option string) string { return params.UnquotePath(c.given[option].word) }
 func (c call) wild() bool                { return strings.ContainsAny(c.groups.Name, "*?") }
 
 // changesGroup tells the forms of SEND and STATS that are audited from those that only ask.
@@ -222,7 +222,7 @@ func (c *call) parseOption(words []string) (rest []string, err error) {
 		}
 		words = words[1:]
 	default:
-		if v.word, words = words[0], words[1:]; unquote(v.word) == "" && o.name != "PASSWORD" {
+		if v.word, words = words[0], words[1:]; params.Unquote(v.word) == "" && o.name != "PASSWORD" {
 			err = fmt.Errorf("%s needs a value: %[1]s %s", o.name, o.takes)
 		}
 	}
@@ -234,7 +234,7 @@ var clockTime = regexp.MustCompile(`^\d+:`)
 
 // parseBegin reads NOW, or a date with a time of day that may be a word of its own.
 func parseBegin(words []string) (begin admin.Begin, rest []string, err error) {
-	text, rest := strings.ToUpper(unquote(words[0])), words[1:]
+	text, rest := strings.ToUpper(params.Unquote(words[0])), words[1:]
 	if text == "NOW" {
 		return admin.Begin{Now: true}, rest, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"strait/internal/home"
+	"strait/internal/params"
 )
 
 const deepestObey = 16
@@ -77,7 +78,7 @@ func (s *interpreter) obey(ctx context.Context, c call) error {
 	case s.obeyDepth == deepestObey:
 		return errTooDeep
 	}
-	name := unquotePath(c.subject)
+	name := params.UnquotePath(c.subject)
 	file, err := os.Open(s.home.Path(name))
 	if home.Missing(err) {
 		file, err = os.Open(name)

@@ -32,9 +32,9 @@ func (s *interpreter) addTrail(_ context.Context, c call) error {
 		return err
 	}
 	if c.remote() {
-		return s.acknowledge(s.operator().AddRemoteTrail(g, unquotePath(c.subject), megabytes), "RMTTRAIL added.")
+		return s.acknowledge(s.operator().AddRemoteTrail(g, params.UnquotePath(c.subject), megabytes), "RMTTRAIL added.")
 	}
-	return s.acknowledge(s.asking(c).AddTrail(g, unquotePath(c.subject), megabytes), "EXTTRAIL added.")
+	return s.acknowledge(s.asking(c).AddTrail(g, params.UnquotePath(c.subject), megabytes), "EXTTRAIL added.")
 }
 
 // remote tells the commands for a RMTTRAIL from those for an EXTTRAIL.
@@ -48,7 +48,7 @@ func trailType(remote bool) string {
 }
 
 func (s *interpreter) remoteWriter(c call) (group.Group, error) {
-	writers, err := admin.RemoteWriters(s.home, unquotePath(c.subject))
+	writers, err := admin.RemoteWriters(s.home, params.UnquotePath(c.subject))
 	if c.has("EXTRACT") {
 		writers = slices.DeleteFunc(writers, func(g group.Group) bool { return !strings.EqualFold(c.text("EXTRACT"), g.Name) })
 	}
@@ -68,7 +68,7 @@ func (s *interpreter) writer(c call) (group.Group, error) {
 	if c.remote() {
 		return s.remoteWriter(c)
 	}
-	g, _, err := admin.Writer(s.home, unquotePath(c.subject))
+	g, _, err := admin.Writer(s.home, params.UnquotePath(c.subject))
 	if err == nil && g.Captures() && admin.Sends(g) {
 		err = fmt.Errorf("that is where %s stages its remote trail. Name that one, with RMTTRAIL", g)
 	}
@@ -95,7 +95,7 @@ func (s *interpreter) deleteTrail(_ context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.acknowledge(s.operator().DeleteTrail(g), "Deleting extract trail %s for extract %s", unquotePath(c.subject), g.Name)
+	return s.acknowledge(s.operator().DeleteTrail(g), "Deleting extract trail %s for extract %s", params.UnquotePath(c.subject), g.Name)
 }
 
 func (s *interpreter) infoTrails(ctx context.Context, c call) error {
@@ -103,7 +103,7 @@ func (s *interpreter) infoTrails(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	pattern, found := s.home.Store(unquotePath(c.subject)), false
+	pattern, found := s.home.Store(params.UnquotePath(c.subject)), false
 	all := c.subject == "" || pattern == "*"
 	for _, g := range writers {
 		v, err := observe(ctx, g)
@@ -112,7 +112,7 @@ func (s *interpreter) infoTrails(ctx context.Context, c call) error {
 		}
 		out := v.output()
 		matches, _ := filepath.Match(pattern, s.home.Store(out.trail)) // a malformed pattern matches nothing
-		matches = matches || out.topic && out.trail == group.RemoteName(unquotePath(c.subject))
+		matches = matches || out.topic && out.trail == group.RemoteName(params.UnquotePath(c.subject))
 		if out.trail == "" || out.remote != c.remote() || !all && !matches {
 			continue
 		}

@@ -1,9 +1,11 @@
-// Package human words counts, sizes and durations for people to read. What scripts read has plain numbers.
+// Package human words counts, lists, sizes and durations for people to read. What scripts read has plain numbers.
 package human
 
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/language"
@@ -21,6 +23,17 @@ func Count[N ~int | ~int64 | ~uint64](n N, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
+}
+
+// MostNamed is how many things a sentence lists.
+const MostNamed = 10
+
+// Some lists the first few names in alphabetical order, each once.
+func Some(names []string) string {
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > MostNamed {
+		return strings.Join(names[:MostNamed], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
 }
 
 // Size gives bytes to a tenth of the largest unit that they fill, as in "4 MB" and "1.5 GB". A kB is 1,024 bytes.

@@ -1,6 +1,7 @@
 package human
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -14,6 +15,8 @@ func TestWording(t *testing.T) {
 		{Count(0, "table"), "0 tables"},
 		{Count(1, "table"), "1 table"},
 		{Count(2000, "large transaction"), "2,000 large transactions"},
+		{Some([]string{"b", "a", "b"}), "a, b"},
+		{Some(strings.Split("kjihgfedcba", "")), "a, b, c, d, e, f, g, h, i, j and more"},
 		{Size(0), "0 kB"},
 		{Size(300), "0.3 kB"},
 		{Size(4 << 20), "4 MB"},

@@ -99,7 +99,7 @@ func readResolutions(s *statement, rule *mapping.Map) {
 
 // resolution reads one group. Its name is only for the reader of the file.
 func (s *statement) resolution(conflict mapping.ConflictType) (r mapping.Resolution) {
-	if name := s.peek(); name.is(spelled(mapping.UpdateRowExists.Methods())...) || !isTokenName(unquote(name.text)) {
+	if name := s.peek(); name.is(spelled(mapping.UpdateRowExists.Methods())...) || !isTokenName(Unquote(name.text)) {
 		s.fail(name, "a method needs DEFAULT or a name before it, as in %s", resolutionExample)
 	}
 	s.position++

@@ -25,7 +25,7 @@ func (s *statement) loginPart(name string, at token) {
 		return // the table refuses it
 	}
 	value := s.value("a value after " + name)
-	switch text := unquote(value.text); name {
+	switch text := Unquote(value.text); name {
 	case "SOURCEDB", "TARGETDB":
 		if (name == "SOURCEDB") != (s.file.Kind == ExtractFile) && s.file.Kind != Any {
 			s.fail(at, "an Extract has a SOURCEDB, and a Replicat a TARGETDB")
@@ -55,7 +55,7 @@ func readDatabaseOptions(s *statement) {
 	for name := range s.options {
 		switch at := s.previous(); name {
 		case "HOST":
-			s.file.Process.Login.Host = unquote(s.value("a host after HOST").text)
+			s.file.Process.Login.Host = Unquote(s.value("a host after HOST").text)
 		case "CONNECTIONPORT":
 			s.file.Process.Login.Port = s.number(1, largestPort)
 		case "SUPPRESSTRIGGERS", "NOSUPPRESSTRIGGERS":
@@ -81,12 +81,12 @@ var (
 func (s *statement) variable() (name token, rest []token) {
 	n := len(s.arguments)
 	s.position = n
-	if n < 3 || !s.arguments[0].is("(") || !s.arguments[n-1].is(")") || !identifier.MatchString(unquote(s.arguments[1].text)) {
+	if n < 3 || !s.arguments[0].is("(") || !s.arguments[n-1].is(")") || !identifier.MatchString(Unquote(s.arguments[1].text)) {
 		s.fail(s.head, "write: %s %s", s.name(), s.parameter.usage)
 		return s.head, nil
 	}
 	name = s.arguments[1]
-	name.text = unquote(name.text)
+	name.text = Unquote(name.text)
 	return name, s.arguments[2 : n-1]
 }
 
@@ -99,7 +99,7 @@ func readSetenv(s *statement) {
 	if s.file.Process.Env == nil {
 		s.file.Process.Env = map[string]string{}
 	}
-	value := unquote(join(rest[1:]))
+	value := Unquote(join(rest[1:]))
 	s.file.Process.Env[name.text] = value
 	s.listed = "SETENV (" + showVariable(name.text, value) + ")"
 	switch {

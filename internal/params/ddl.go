@@ -50,7 +50,7 @@ func readDDLOption(s *statement, keyword token, rule *mapping.DDLRule) {
 	name := strings.ToUpper(keyword.text)
 	oneOf := func(choices ...string) string {
 		t := s.value("a value after " + name)
-		word := strings.ToUpper(unquote(t.text))
+		word := strings.ToUpper(Unquote(t.text))
 		if !slices.Contains(choices, word) {
 			s.fail(t, "%s takes one of %s. Strait carries no other DDL", name, strings.Join(choices, ", "))
 		}
@@ -69,7 +69,7 @@ func readDDLOption(s *statement, keyword token, rule *mapping.DDLRule) {
 	case "OBJNAME":
 		repeated, rule.Name = rule.Name != nil, new(readName(s, mapping.ParsePattern))
 	case "INSTR":
-		repeated, rule.Text = rule.Text != "", unquote(s.value("a text after INSTR").text)
+		repeated, rule.Text = rule.Text != "", Unquote(s.value("a text after INSTR").text)
 	}
 	if repeated {
 		s.fail(keyword, "a clause takes one %s. Begin another with INCLUDE or EXCLUDE", name)

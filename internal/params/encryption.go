@@ -42,7 +42,7 @@ func readEncryptTrail(s *statement) {
 		case "KEYNAME":
 			t := s.value("a master key's name")
 			var err error
-			if e.KeyName, err = trail.KeyName(unquote(t.text)); err != nil {
+			if e.KeyName, err = trail.KeyName(Unquote(t.text)); err != nil {
 				s.fail(t, "%v", err)
 			}
 		case "AES128", "AES192":

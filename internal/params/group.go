@@ -35,7 +35,7 @@ func readEnd(s *statement) {
 func readTrail(s *statement) {
 	s.once(s.head, "EXTTRAIL", "RMTTRAIL", "EXTFILE")
 	t := s.value("a path, such as ./dirdat/aa")
-	s.file.Process.Trail = slashed(t.text)
+	s.file.Process.Trail = UnquotePath(t.text)
 	switch _, prefix := path.Split(s.file.Process.Trail); {
 	case urlStart.MatchString(s.file.Process.Trail):
 		s.checkTopic(t)

@@ -181,7 +181,7 @@ func (in *input) include(s *statement) {
 		in.stop(s.head, "files are nested more than %d deep. Does one include itself?", deepestNesting)
 		return
 	}
-	places := []string{slashed(name.text)}
+	places := []string{UnquotePath(name.text)}
 	if path := places[0]; !filepath.IsAbs(path) {
 		places = []string{filepath.Join(in.dir, path), filepath.Join(filepath.Dir(s.head.file), path), filepath.Join(in.dir, "dirprm", path)}
 	}
@@ -192,7 +192,7 @@ func (in *input) include(s *statement) {
 	if i < 0 {
 		in.incomplete = true
 		in.spend(name, leastFileCost)
-		in.errorf(name, "there is no file %.200q in the home, beside this file, or in dirprm", hidePassword(slashed(name.text)))
+		in.errorf(name, "there is no file %.200q in the home, beside this file, or in dirprm", hidePassword(UnquotePath(name.text)))
 		return
 	}
 	text, err := readText(places[i])

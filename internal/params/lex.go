@@ -139,8 +139,8 @@ func join(tokens []token) string {
 	return text.String()
 }
 
-// unquote takes off the quotes around a value. Inside, a doubled quote is one.
-func unquote(text string) string {
+// Unquote takes off the quotes around a value. Inside, a doubled quote is one.
+func Unquote(text string) string {
 	for _, quote := range []string{`"`, `'`} {
 		if len(text) >= 2 && strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
 			return strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
@@ -149,5 +149,5 @@ func unquote(text string) string {
 	return text
 }
 
-// slashed reads a path, which may have been written for Windows.
-func slashed(text string) string { return strings.ReplaceAll(unquote(text), `\`, "/") }
+// UnquotePath reads a path, which may have been written for Windows.
+func UnquotePath(text string) string { return strings.ReplaceAll(Unquote(text), `\`, "/") }

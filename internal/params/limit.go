@@ -35,7 +35,7 @@ func readTrailLimit(s *statement) {
 	s.once(s.head, s.name())
 	s.accept("=")
 	t := s.value("a size, such as 20G")
-	text := unquote(t.text)
+	text := Unquote(t.text)
 	if s.more() {
 		text += " " + s.value("a unit").text
 	}

@@ -68,7 +68,7 @@ func readPurge(s *statement) {
 		s.fail(s.peek(), "PURGEOLDEXTRACTS needs a trail first, as in ./dirdat/aa*")
 	}
 	trails := s.value("a trail, such as ./dirdat/aa*")
-	rule := Purge{Trails: slashed(trails.text), KeepFiles: 1}
+	rule := Purge{Trails: UnquotePath(trails.text), KeepFiles: 1}
 	dir, prefix := path.Split(rule.Trails)
 	if _, err := path.Match(prefix, ""); err != nil || prefix == "" || strings.ContainsAny(dir, "*?") {
 		s.fail(trails, "give a directory without wildcards and a trail's prefix, as in ./dirdat/aa* or ./dirdat/*")

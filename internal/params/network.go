@@ -48,8 +48,8 @@ func (rules AccessRules) Judge(address netip.Addr) (allowed, matched bool) {
 func readListenAddress(s *statement) {
 	s.once(s.head, "LISTENADDRESS")
 	t := s.value("an IP address of this host, or * for all")
-	address, err := netip.ParseAddr(strings.Trim(unquote(t.text), "[]"))
-	if unquote(t.text) == "*" {
+	address, err := netip.ParseAddr(strings.Trim(Unquote(t.text), "[]"))
+	if Unquote(t.text) == "*" {
 		address = netip.IPv6Unspecified()
 	} else if err != nil {
 		s.fail(t, "LISTENADDRESS needs an IP address of this host, such as 10.0.0.5, or * for all")
@@ -95,7 +95,7 @@ var addressWildcard = regexp.MustCompile(`^(?:[0-9*]{1,3}(?:\.[0-9*]{1,3}){0,3}|
 // addresses reads an address, a range in CIDR notation, or a wildcard.
 func (s *statement) addresses() (netip.Prefix, string) {
 	t := s.value("an address after IPADDR")
-	text := strings.ToLower(unquote(t.text))
+	text := strings.ToLower(Unquote(t.text))
 	if address, err := netip.ParseAddr(text); err == nil {
 		return netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()), ""
 	}

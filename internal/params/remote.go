@@ -32,7 +32,7 @@ func readRemoteHost(s *statement) {
 		s.fail(s.peek(), "RMTHOST needs a host first, as in RMTHOST db2, MGRPORT %d", CustomaryPort)
 	}
 	t := s.value("a host's name or address")
-	host := unquote(t.text)
+	host := Unquote(t.text)
 	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
 		host = host[1 : len(host)-1]
 	}

@@ -152,7 +152,7 @@ var (
 // errorCodes returns what a code may mean: five digits are a SQLSTATE, and a number too.
 func (s *statement) errorCodes() (codes []string) {
 	t := s.peek()
-	text := strings.ToUpper(unquote(t.text))
+	text := strings.ToUpper(Unquote(t.text))
 	if text == mapping.DefaultCode || text == mapping.FallbackCode || sqlState.MatchString(text) && strings.ContainsAny(text, "0123456789") {
 		codes = append(codes, text)
 	}
@@ -228,7 +228,7 @@ func readDiscardFile(s *statement) {
 	discard := &s.file.Replicat.Discard
 	if !s.atOption() {
 		t := s.value("a path")
-		if discard.Path = slashed(t.text); strings.HasSuffix(discard.Path, "/") || path.Dir(discard.Path) == "/dev" {
+		if discard.Path = UnquotePath(t.text); strings.HasSuffix(discard.Path, "/") || path.Dir(discard.Path) == "/dev" {
 			s.fail(t, "DISCARDFILE needs an ordinary file, as in ./dirrpt/app1.dsc. To keep no record of a row, use REPERROR with IGNORE")
 		}
 	}

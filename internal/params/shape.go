@@ -138,7 +138,7 @@ func readTokens(s *statement, rule *mapping.Map) {
 	s.list("TOKENS (site = 'east')", func() {
 		t := s.peek()
 		s.position++
-		name := unquote(t.text)
+		name := Unquote(t.text)
 		if !isTokenName(name) {
 			s.fail(t, "a token's name has up to 100 letters, digits and the marks _ $ # . -")
 		} else if slices.ContainsFunc(*tokens, func(other mapping.Token) bool { return strings.EqualFold(other.Name, name) }) {

@@ -96,7 +96,7 @@ func (s *statement) value(what string) token {
 	rest := s.arguments[s.position:]
 	length := valueLength(rest)
 	first.text, s.position = join(rest[:length]), s.position+length
-	if unquote(first.text) == "" {
+	if Unquote(first.text) == "" {
 		s.fail(first, "%s needs %s, and this is empty", s.name(), what)
 	}
 	return first

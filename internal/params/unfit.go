@@ -27,7 +27,7 @@ func readUnfitValue(s *statement) {
 	rule.Case = readWord(s, "a case, such as ZERODATE", neutral.ParseCase)
 	if rule.Action = readWord(s, "an action, such as NULL", rule.Case.ParseAction); rule.Action == neutral.Value {
 		t := s.peek()
-		if rule.Value = unquote(t.text); !strings.HasPrefix(t.text, "'") || rule.Value == t.text {
+		if rule.Value = Unquote(t.text); !strings.HasPrefix(t.text, "'") || rule.Value == t.text {
 			s.fail(t, "VALUE needs its text in single quotes, as in VALUE '1970-01-01'")
 		}
 		s.position = min(s.position+1, len(s.arguments))

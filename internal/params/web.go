@@ -47,7 +47,7 @@ func readWeb(s *statement) {
 	s.once(s.head, "WEB")
 	web, t := &s.file.Manager.Web, s.value("a port, such as 7810")
 	var err error
-	if web.Address, err = ParseWebAddress(unquote(t.text)); err != nil {
+	if web.Address, err = ParseWebAddress(Unquote(t.text)); err != nil {
 		s.fail(t, "WEB %v", err)
 	}
 	for name := range s.options {
@@ -60,7 +60,7 @@ func readWeb(s *statement) {
 		case s.atOption():
 			s.fail(s.peek(), "WEB needs a file after %s", name)
 		default:
-			*file = slashed(s.value("a file after " + name).text)
+			*file = UnquotePath(s.value("a file after " + name).text)
 		}
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/extract"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/preflight"
 	"strait/internal/retry"
 	"strait/internal/vfs"
@@ -133,7 +134,7 @@ func nameHeld(held []cutover.Held) string {
 	for _, h := range held {
 		names = append(names, h.String())
 	}
-	return cutover.Some(names)
+	return human.Some(names)
 }
 
 // switchHeld turns on what the full schema has kept off and the source still has on, or turns all of it off again.

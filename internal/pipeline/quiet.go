@@ -9,6 +9,7 @@ import (
 
 	"strait/internal/change"
 	"strait/internal/cutover"
+	"strait/internal/human"
 	"strait/internal/trail"
 )
 
@@ -55,7 +56,7 @@ func (v *vigil) judge(activity cutover.Activity) error {
 	lines := []string{"the source has not gone quiet, so there was no cutover."}
 	for i, names := range [][]string{tables, activity.Writers, activity.Others} {
 		if names != nil {
-			lines = append(lines, []string{"  Just changed: ", "  Still writing: ", "  Connected: "}[i]+cutover.Some(names))
+			lines = append(lines, []string{"  Just changed: ", "  Still writing: ", "  Connected: "}[i]+human.Some(names))
 		}
 	}
 	return fmt.Errorf("%s\nStop the application, end those transactions, and run this again", strings.Join(lines, "\n"))
@@ -76,7 +77,7 @@ func (v *vigil) changedTables() (tables []string, err error) {
 		} else if a, err := e.Alteration(); e.Op == change.OpAlter && err == nil && !a.Excluded {
 			name = a.Table.String()
 		}
-		if name != "" && len(open) <= cutover.MostNamed && !slices.Contains(open, name) {
+		if name != "" && len(open) <= human.MostNamed && !slices.Contains(open, name) {
 			open = append(open, name)
 		}
 	}, func(trail.Transaction) bool {

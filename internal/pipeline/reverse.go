@@ -13,6 +13,7 @@ import (
 	"strait/internal/cutover"
 	"strait/internal/extract"
 	"strait/internal/home"
+	"strait/internal/human"
 	"strait/internal/mapping"
 	"strait/internal/preflight"
 )
@@ -114,12 +115,12 @@ func (x *examination) surveyWayBack(ctx context.Context) (*cutover.WayBack, erro
 	} else if back, _ := x.Reverse().survey(ctx, r, nil, &report); len(report.Problems) == 0 {
 		if missed := x.missedBy(back); missed != nil {
 			report.Problem("see that they exist and that the user may read them, or write groups for the way back in GGSCI",
-				"The way back would not capture these tables: %s.", cutover.Some(missed))
+				"The way back would not capture these tables: %s.", human.Some(missed))
 		}
 	}
 	if x.insistent != nil {
 		report.Risks = append(report.Risks, "These fire for replicated rows too, and would repeat on the old database what they did on the new, "+
-			"unless you disable them once the application has stopped: "+cutover.Some(x.insistent)+".")
+			"unless you disable them once the application has stopped: "+human.Some(x.insistent)+".")
 	}
 	return cutover.WayBackFrom(&report), ctx.Err()
 }

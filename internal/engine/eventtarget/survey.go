@@ -2,13 +2,13 @@ package eventtarget
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"strait/internal/change"
 	"strait/internal/envelope"
 	"strait/internal/extract"
+	"strait/internal/human"
 	"strait/internal/preflight"
 )
 
@@ -57,19 +57,19 @@ func Survey(source extract.Survey, format envelope.Format, vocabularies Vocabula
 	}
 	if len(partial) > 0 {
 		report.Warn("When an update leaves a value of more than about 2 kB unchanged, the source's log omits it, and so its event lacks it. This can happen in %s. "+
-			"ALTER TABLE ... REPLICA IDENTITY FULL prevents it, and gives events their whole old rows too.", Some(partial))
+			"ALTER TABLE ... REPLICA IDENTITY FULL prevents it, and gives events their whole old rows too.", human.Some(partial))
 	}
 	if len(cascading) > 0 {
 		report.Warn("The source's log omits what foreign keys do, so consumers get no events for the rows of %s that ON DELETE or ON UPDATE changes. "+
-			"Have the application change those rows itself, or consumers follow the parent's events.", Some(cascading))
+			"Have the application change those rows itself, or consumers follow the parent's events.", human.Some(cascading))
 	}
 	if len(rounded) > 0 {
 		report.Warn("With decimals=double, numbers of more than %d digits are rounded, so different rows may get the same key, and consumers and compaction then keep only one. "+
-			"This can happen with %s. decimals=string or decimals=precise prevents it.", doubleDigits, Some(rounded))
+			"This can happen with %s. decimals=string or decimals=precise prevents it.", doubleDigits, human.Some(rounded))
 	}
 	if len(money) > 0 {
 		report.Warn("Events have money with two digits after the point, whatever lc_monetary says. If its currency has another number of them, as the yen does, "+
-			"consumers must scale %s by a power of ten.", Some(money))
+			"consumers must scale %s by a power of ten.", human.Some(money))
 	}
 	return nil
 }
@@ -116,13 +116,4 @@ func hasLargeValues(t *change.Table) bool {
 		}
 	}
 	return false
-}
-
-// Some lists the first few names, for a message.
-func Some(names []string) string {
-	const shown = 10
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -11,6 +11,7 @@ import (
 	"strait/internal/engine/eventtarget"
 	"strait/internal/engine/kafka/broker"
 	"strait/internal/extract"
+	"strait/internal/human"
 	"strait/internal/preflight"
 )
 
@@ -56,7 +57,7 @@ func (s *Stream) Survey(ctx context.Context, source extract.Survey, load bool, r
 	}
 	if len(used) > 0 {
 		report.Risks = append(report.Risks, "The load begins with a truncate event, which tells consumers to forget a table's rows, in the topics that have had events before: "+
-			eventtarget.Some(used)+". Another prefix avoids that.")
+			human.Some(used)+". Another prefix avoids that.")
 	}
 	return nil
 }
