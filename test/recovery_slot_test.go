@@ -39,6 +39,25 @@ func TestRecoveryFromALostSlot(t *testing.T) {
 	}
 }
 
+func TestRecoveryFromAHarmedPublication(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ name, quick, sql string }{
+		{"dropped", underSync, `DROP PUBLICATION @`},
+		{"replaced", "", `DROP PUBLICATION @; DELETE FROM a; CREATE PUBLICATION @ FOR TABLE a`},
+		{"without deletes", "", `ALTER PUBLICATION @ SET (publish = 'insert, update')`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			eachOperation(t, c.quick, func(d *drill) {
+				name := d.source.Text(`SELECT pubname FROM pg_publication`)
+				d.source.Exec(strings.ReplaceAll(c.sql, "@", name))
+				d.awaitWrites()
+				d.takeAdvice(d.refusal(d.extract, "publication", name))
+				d.requireRecovery()
+			})
+		})
+	}
+}
+
 func TestRecoveryFromAnInvalidatedSlot(t *testing.T) {
 	smallLog := func(t *testing.T) pairOption {
 		return onSource(newServer(t, localserver.Options{InitdbArgs: []string{"--wal-segsize", "1"}, Settings: map[string]string{"min_wal_size": "2MB"}}))

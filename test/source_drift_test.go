@@ -52,7 +52,7 @@ func TestDriftWhileStopped(t *testing.T) {
 			p.source.Exec(driftTables)
 			p.syncOnce("--no-ddl")
 			causeDrift(p, drift.sql)
-			p.requireFailure(p.strait(p.syncArgs("--once", "--no-ddl")...), drift.want, "strait teardown")
+			p.requireFailure(p.strait(p.syncArgs("--once", "--no-ddl")...), drift.want, "strait reload")
 			p.requireEqual("public.witness")
 			// Neither a second try nor a later change to the catalog makes the trouble go away.
 			p.source.Exec(`GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC`)
@@ -83,7 +83,7 @@ func TestDriftWhileRunning(t *testing.T) {
 			p.wait()
 			causeDrift(p, drift.sql)
 			p.requireFailure(p.strait("wait", "--timeout", "500ms"))
-			p.requireFailure(run.Result(), drift.want, "strait teardown")
+			p.requireFailure(run.Result(), drift.want, "strait reload")
 			p.requireEqual("public.witness")
 		})
 	}

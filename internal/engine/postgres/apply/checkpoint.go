@@ -69,7 +69,7 @@ func (t *Target) readCheckpoint(ctx context.Context, locking string) (checkpoint
 	row, err := pgdb.Row[checkpointRow](ctx, t.conn,
 		`SELECT format, epoch, `+appliedColumns+`, skip FROM `+t.own.checkpoint.sql()+` WHERE `+mine+locking, t.owner()...)
 	switch {
-	case errors.Is(err, pgx.ErrNoRows) || pgdb.Is(err, "42P01"):
+	case errors.Is(err, pgx.ErrNoRows) || pgdb.Is(err, pgdb.UndefinedTable):
 		return row, t.claim.NotFoundIn(t.own.checkpoint.name)
 	case err != nil:
 		return row, err

@@ -16,8 +16,6 @@ import (
 // longer than the default deadlock_timeout, after which autovacuum gives way.
 const lockPatience = "2s"
 
-const lockNotAvailable = "55P03"
-
 // rowsInTheWay are the SQLSTATEs, or their classes, of a statement that an empty table would allow.
 var rowsInTheWay = []string{"22", "23", "54000"}
 
@@ -169,7 +167,7 @@ func (t *Target) quietly(ctx context.Context, name change.TableName, do func(rel
 func (t *Target) adviseDDL(sql string, err error) error {
 	fix := "put right what stands in its way on the target, and start again"
 	switch {
-	case pgdb.Is(err, lockNotAvailable):
+	case pgdb.Is(err, pgdb.LockNotAvailable):
 		return fmt.Errorf("%.300s: gave way after %s to another session that is using the table: %w", sql, lockPatience, err)
 	case retry.IsTransient(err) || !pgdb.Is(err, ""):
 		return fmt.Errorf("%.300s: %w", sql, err)

@@ -13,8 +13,8 @@ import (
 
 // SQLSTATEs of a name that is taken, and of one that is not there.
 const (
-	duplicateColumn, duplicateTable, duplicateObject = "42701", "42P07", "42710"
-	undefinedColumn, undefinedTable, undefinedObject = "42703", "42P01", "42704"
+	duplicateColumn = "42701"
+	undefinedColumn = "42703"
 )
 
 var (
@@ -46,27 +46,27 @@ func (t *Target) alreadyMade(ctx context.Context, family change.TableName, sql s
 	if p := parts(renamesColumn, sql); p != nil && pgdb.Is(failure, undefinedColumn) {
 		return holds(`pg_attribute WHERE attrelid = to_regclass($1) AND attname = $2`, p[0], unquote(p[2], `"`))
 	}
-	if p := parts(addsConstraint, sql); p != nil && pgdb.Is(failure, duplicateObject, duplicateTable, "42P16") { // a second primary key
+	if p := parts(addsConstraint, sql); p != nil && pgdb.Is(failure, pgdb.DuplicateObject, pgdb.DuplicateTable, "42P16") { // a second primary key
 		return holds(`pg_constraint WHERE conrelid = to_regclass($1) AND pg_get_constraintdef(oid) IN ($2, $3)`, p[0], p[1], strings.TrimSuffix(p[1], notValid))
 	}
-	if p := parts(createsIndex, sql); p != nil && pgdb.Is(failure, duplicateTable) {
+	if p := parts(createsIndex, sql); p != nil && pgdb.Is(failure, pgdb.DuplicateTable) {
 		return holds(`pg_index WHERE indrelid = to_regclass($1) AND indisunique = $2 AND right(pg_get_indexdef(indexrelid), length($3)) = $3`, p[2], p[0] != "", p[3])
 	}
-	if p := parts(createsTable, sql); p != nil && pgdb.Is(failure, duplicateTable) { // ATTACH follows, and compares its bounds
+	if p := parts(createsTable, sql); p != nil && pgdb.Is(failure, pgdb.DuplicateTable) { // ATTACH follows, and compares its bounds
 		return holds(`pg_partition_tree(to_regclass($1)) WHERE relid = to_regclass($2) AND level > 0`, pgdb.Qualified(family), p[0])
 	}
-	if p := parts(detaches, sql); p != nil && pgdb.Is(failure, undefinedTable) {
+	if p := parts(detaches, sql); p != nil && pgdb.Is(failure, pgdb.UndefinedTable) {
 		return holds(`pg_class WHERE oid = to_regclass($1) AND to_regclass($2) IS NULL`, p[0], p[1])
 	}
 	if p := parts(attaches, sql); p != nil {
 		return holds(`pg_inherits JOIN pg_class c ON c.oid = inhrelid
 			WHERE c.oid = to_regclass($1) AND inhparent = to_regclass($2) AND pg_get_expr(relpartbound, c.oid) = $3`, p[1], p[0], p[2])
 	}
-	if p := parts(changesLabel, sql); p != nil && (pgdb.Is(failure, "22023") || pgdb.Is(failure, duplicateObject) && !strings.Contains(sql, " RENAME VALUE '")) {
+	if p := parts(changesLabel, sql); p != nil && (pgdb.Is(failure, "22023") || pgdb.Is(failure, pgdb.DuplicateObject) && !strings.Contains(sql, " RENAME VALUE '")) {
 		return holds(`pg_enum WHERE enumtypid = to_regtype($1) AND enumlabel = $2`, p[0], unquote(p[1], `'`))
 	}
-	return dropsColumn.MatchString(sql) && pgdb.Is(failure, undefinedColumn) || namesConstraint.MatchString(sql) && pgdb.Is(failure, undefinedObject) ||
-		(removesIndexName.MatchString(sql) || dropsTable.MatchString(sql)) && pgdb.Is(failure, undefinedObject, undefinedTable), nil
+	return dropsColumn.MatchString(sql) && pgdb.Is(failure, undefinedColumn) || namesConstraint.MatchString(sql) && pgdb.Is(failure, pgdb.UndefinedObject) ||
+		(removesIndexName.MatchString(sql) || dropsTable.MatchString(sql)) && pgdb.Is(failure, pgdb.UndefinedObject, pgdb.UndefinedTable), nil
 }
 
 // checkFilled fails unless a column that the user has added holds what its definition would have

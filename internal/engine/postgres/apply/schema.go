@@ -32,7 +32,7 @@ func (t *Target) ApplySchema(ctx context.Context, r *change.Record) error {
 }
 
 func (t *Target) adviseSchema(err error) error {
-	if pgdb.Is(err, duplicateTable) {
+	if pgdb.Is(err, pgdb.DuplicateTable) {
 		return fmt.Errorf("%w; to mend that: rename what has that name on the target, or map the table to a schema of its own, or create it yourself", err)
 	}
 	return t.adviseKeys(err)

@@ -160,8 +160,7 @@ func (t *Target) createSequence(ctx context.Context, p *adapt.Place) (err error)
 	if c.Cycles {
 		create += " CYCLE"
 	}
-	const duplicateRelation, duplicateType = "42P07", "42710"
-	p.Problem, err = t.attempt(ctx, []string{pgdb.InsufficientPrivilege, duplicateRelation, duplicateType}, func() error {
+	p.Problem, err = t.attempt(ctx, []string{pgdb.InsufficientPrivilege, pgdb.DuplicateTable, pgdb.DuplicateObject}, func() error {
 		if err := t.createObject(ctx, schemaObject(p.Sequence.Schema), t.warnLeftOut); err != nil {
 			return err
 		}

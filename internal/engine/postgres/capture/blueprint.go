@@ -228,7 +228,6 @@ func (s *script) attachIndex(f *family, d *description, i item) {
 
 // readPositions finds the present values of those of a family's sequences that the user may know.
 func readPositions(ctx context.Context, conn *pgx.Conn, f *family) (positions, error) {
-	const noRelation, noSchema = "42P01", "3F000" // the catalog is ahead
 	at := positions{}
 	for _, o := range f.needs() {
 		if o.Kind == "sequence" {
@@ -245,7 +244,7 @@ func readPositions(ctx context.Context, conn *pgx.Conn, f *family) (positions, e
 		if pgdb.Is(err, pgdb.InsufficientPrivilege) { // this takes only USAGE
 			value, err = pgdb.Value[string](ctx, conn, `SELECT coalesce(pg_sequence_last_value($1::text::regclass)::text, '')`, sequence)
 		}
-		if err != nil && !pgdb.Is(err, pgdb.InsufficientPrivilege, pgdb.NotInRequiredState, noRelation, noSchema) {
+		if err != nil && !pgdb.Is(err, pgdb.InsufficientPrivilege, pgdb.NotInRequiredState, pgdb.UndefinedTable, pgdb.InvalidSchemaName) { // the catalog may be ahead
 			return nil, fmt.Errorf("read sequence %s: %w", sequence, err)
 		}
 		at[sequence] = value

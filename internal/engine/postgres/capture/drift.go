@@ -68,7 +68,7 @@ func (s *Source) sight(ctx context.Context) (seen *sighting, drift, err error) {
 		return nil, nil, err
 	}
 	if altered && s.state.Name != "" {
-		drift = fmt.Errorf("publication %s was dropped or altered, so changes may be missing from the stream. %s", s.state.Name, startAgain)
+		drift = extract.LogLost(fmt.Errorf("publication %s was dropped or altered, so changes may be missing from the stream", s.state.Name))
 	}
 	seen.live = byOID(relations)
 	s.mu.Lock()

@@ -10,8 +10,6 @@ import (
 	"strait/internal/retry"
 )
 
-const lockTimeout = "55P03"
-
 func (s *Source) lookUp(ctx context.Context, leaves []pgdb.OID) (descriptions, view, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()

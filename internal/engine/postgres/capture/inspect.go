@@ -101,7 +101,7 @@ func (s *Source) describeStamped(ctx context.Context) (descriptions, error) {
 		return nil, nil
 	}
 	live, err := describe(ctx, s.conn, members, defs.oids(), s.state.Name)
-	if pgdb.Is(err, lockTimeout) { // a change is under way, and the next look will see it
+	if pgdb.Is(err, pgdb.LockNotAvailable) { // a change is under way, and the next look will see it
 		return nil, nil
 	} else if err != nil {
 		return nil, err

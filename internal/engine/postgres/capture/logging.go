@@ -120,11 +120,10 @@ func SetLogging(ctx context.Context, conn *pgx.Conn, selection mapping.Selection
 }
 
 func (r *relation) setIdentity(ctx context.Context, conn *pgx.Conn, identity string) error {
-	const lockNotAvailable = "55P03"
 	// Waiting for a lock makes the application queue behind Strait.
 	err := pgdb.Run(ctx, conn, "BEGIN READ WRITE; SET LOCAL lock_timeout = '2s'; ALTER TABLE ONLY "+pgdb.Qualified(r.name())+" "+identityWords[identity])
 	switch {
-	case pgdb.Is(err, lockNotAvailable):
+	case pgdb.Is(err, pgdb.LockNotAvailable):
 		return fmt.Errorf("%w. Try again when the transactions that use it have ended", err)
 	case pgdb.Is(err, pgdb.InsufficientPrivilege):
 		return fmt.Errorf("%w. Log in as its owner", err)

@@ -155,14 +155,13 @@ func alikeInRows(now, was *description) bool {
 
 // checkFailure stops for a table that could not be described, unless only a lock was in the way.
 func (d *decoder) checkFailure(n *notice) error {
-	const deadlock = "40P01"
 	f := n.Failure
 	if f == nil {
 		return nil
 	}
 	affected := func(t *table) bool { return slices.Contains(f.Tables, t.OID) && !d.passes(t.OID) }
 	why := fmt.Sprintf("%s (SQLSTATE %s)", event.OneLine(f.Text), f.Code)
-	if t := find(d.defs.Tables, affected); t != nil && f.Code != lockTimeout && f.Code != deadlock {
+	if t := find(d.defs.Tables, affected); t != nil && f.Code != pgdb.LockNotAvailable && f.Code != pgdb.Deadlock {
 		return (*t).changed("Strait's event trigger could not describe it: " + why)
 	}
 	d.source.log.Warn(event.DDL, "Strait's event trigger could not describe a schema change: %s. The tables will be described again, and loaded again if they have changed meanwhile.", why)

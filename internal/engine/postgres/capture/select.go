@@ -84,6 +84,9 @@ func (s *Source) Widen(ctx context.Context, selection mapping.Selection) error {
 	if err != nil {
 		return err
 	}
+	if err := s.dropHarmedPublication(ctx); err != nil {
+		return err
+	}
 	// Whatever went before is given up, so none of it is held against the source.
 	*s.state = state{Name: s.state.Name, Charset: s.state.Charset, Selection: selection, Provisional: true}
 	s.landmark.Store(0)

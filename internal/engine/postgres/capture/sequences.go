@@ -47,9 +47,9 @@ func (s *Source) Counters(ctx context.Context, _ []mapping.Pattern, choose extra
 
 // readNext passes over a sequence that has been locked, dropped, renamed or withheld since it was listed.
 func (s *Source) readNext(ctx context.Context, sequences []*pgdb.Sequence, next map[pgdb.OID]*big.Int) error {
-	const lockTimeout, deadlock, noSchema, wrongName = "55P03", "40P01", "3F000", "42"
+	const wrongName = "42"
 	err := pgdb.ReadNext(ctx, s.conn, "SET LOCAL lock_timeout = '10ms'", "", sequences, next)
-	if !pgdb.Is(err, lockTimeout, deadlock, noSchema, wrongName) {
+	if !pgdb.Is(err, pgdb.LockNotAvailable, pgdb.Deadlock, pgdb.InvalidSchemaName, wrongName) {
 		return err
 	}
 	if half := len(sequences) / 2; half > 0 {

@@ -130,6 +130,33 @@ func (s *Source) publicationExists(ctx context.Context) (bool, error) {
 	return pgdb.Value[bool](ctx, s.conn, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)`, s.state.Name)
 }
 
+func (s *Source) dropPublication(ctx context.Context) error {
+	if err := pgdb.Run(ctx, s.conn, "DROP PUBLICATION IF EXISTS "+pgdb.Ident(s.state.Name)); err != nil {
+		return fmt.Errorf("drop publication %s: %w", s.state.Name, err)
+	}
+	return nil
+}
+
+// dropHarmedPublication drops one that someone has altered, or given a filter, for Register to make anew.
+func (s *Source) dropHarmedPublication(ctx context.Context) error {
+	if exists, err := s.publicationExists(ctx); err != nil || !exists {
+		return err
+	}
+	altered, err := s.publicationAltered(ctx)
+	if err != nil {
+		return err
+	}
+	whole, err := s.published(ctx)
+	if err != nil {
+		return err
+	}
+	entries, err := pgdb.Value[int](ctx, s.conn, `SELECT count(*) FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1`, s.state.Name)
+	if err != nil || !altered && entries <= len(whole) {
+		return err
+	}
+	return s.dropPublication(ctx)
+}
+
 func (s *Source) publish(ctx context.Context) error {
 	relations, err := readRelations(ctx, s.conn)
 	if err != nil {
@@ -218,8 +245,8 @@ func (s *Source) Remove(ctx context.Context) error {
 	if err := s.dropSlot(ctx); err != nil {
 		return fmt.Errorf("drop replication slot %s: %w", s.state.Name, err)
 	}
-	if err := pgdb.Run(ctx, s.conn, "DROP PUBLICATION IF EXISTS "+pgdb.Ident(s.state.Name)); err != nil {
-		return fmt.Errorf("drop publication %s: %w", s.state.Name, err)
+	if err := s.dropPublication(ctx); err != nil {
+		return err
 	}
 	s.log.Info(event.Source, "Removed the source's slot and publication, %s.", s.state.Name)
 	if replaced == nil { // there were no triggers to know better

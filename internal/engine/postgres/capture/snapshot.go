@@ -66,9 +66,8 @@ func (s *Source) openLane(ctx context.Context, view *snapshot, exported string) 
 
 // whileLocked holds a table's lock only for as long as it is read, so that DDL on the others need not wait.
 func (v *snapshot) whileLocked(ctx context.Context, lane *pgx.Conn, table change.TableName, read func() error) error {
-	const lockTimeout, noTable, noSchema = "55P03", "42P01", "3F000"
 	err := pgdb.Run(ctx, lane, "LOCK ONLY "+pgdb.Qualified(table)+" IN ACCESS SHARE MODE")
-	if pgdb.Is(err, lockTimeout, noTable, noSchema) {
+	if pgdb.Is(err, pgdb.LockNotAvailable, pgdb.UndefinedTable, pgdb.InvalidSchemaName) {
 		err = fmt.Errorf("%w: it is locked by another session, or is gone", extract.ErrRedefined)
 	} else if err == nil {
 		err = v.guard.checkUnchanged(ctx, lane, table)

@@ -20,10 +20,6 @@ import (
 	"strait/internal/retry"
 )
 
-// startAgain is the way back when what Strait keeps on the source can no longer be trusted.
-const startAgain = `To load the target again, run "strait teardown", drop or empty its tables, and sync; ` +
-	`to go on without what is missing, use ALTER EXTRACT with BEGIN NOW`
-
 // Source implements extract.Source.
 type Source struct {
 	server   *pgdb.Server

@@ -172,25 +172,14 @@ func (st *stream) passOn(notice *pgproto3.ErrorResponse) {
 	}
 }
 
-// withWayBack explains an error that has ended the stream.
-func (st *stream) withWayBack(err error) error {
-	if retry.IsTransient(err) {
-		return err
-	}
-	err = fmt.Errorf("the source cannot decode its log after CSN %s: %w", st.decoder.position, err)
-	// A reload does not bring back a publication. The only warning that ends a stream is of a missing one.
-	if said, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(said.Message, st.source.state.Name) &&
-		(said.Code == pgdb.UndefinedObject || said.SeverityUnlocalized == "WARNING") {
-		return fmt.Errorf("%w. %s", err, startAgain)
-	}
-	return extract.LogLost(fmt.Errorf("%w. Mend the cause there if you can", err))
-}
-
 func (st *stream) receive(ctx context.Context) error {
 	for {
 		body, err := st.await('d')
+		if err != nil && !retry.IsTransient(err) {
+			return extract.LogLost(fmt.Errorf("the source cannot decode its log after CSN %s: %w. Mend the cause there if you can", st.decoder.position, err))
+		}
 		if err != nil {
-			return st.withWayBack(err)
+			return err
 		}
 		c := cursor{rest: body}
 		switch kind := c.byte(); kind {

@@ -118,7 +118,7 @@ func (s *Source) announce(ctx context.Context) error {
 		return nil
 	}
 	err := pgdb.Run(ctx, s.conn, "COMMENT ON FUNCTION "+s.own(functionSuffix)+"() IS "+pgdb.Literal(pgdb.OwnComment+"describes schema changes to an Extract"))
-	if pgdb.Is(err, lockTimeout) { // the other tables' changes need not wait
+	if pgdb.Is(err, pgdb.LockNotAvailable) { // the other tables' changes need not wait
 		if !s.warnedOfLock {
 			s.log.Warn(event.DDL, "The source's tables cannot be described while another session has one of them locked. Trying again every few seconds.")
 		}

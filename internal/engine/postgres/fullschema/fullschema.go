@@ -198,9 +198,8 @@ func (c Carrier) Switch(ctx context.Context, held []cutover.Held, on bool) (fail
 		if err != nil {
 			return failures, err
 		}
-		const undefinedObject, undefinedTable = "42704", "42P01"
 		for _, refusal := range refused {
-			f := cutover.Failure{What: what, Why: refusal.why.Error(), Remedy: "See that this can run on the target: " + sql + ";", Gone: pgdb.Is(refusal.why, undefinedObject, undefinedTable)}
+			f := cutover.Failure{What: what, Why: refusal.why.Error(), Remedy: "See that this can run on the target: " + sql + ";", Gone: pgdb.Is(refusal.why, pgdb.UndefinedObject, pgdb.UndefinedTable)}
 			if f.Gone {
 				f.Remedy = "If it has only been renamed, switch it yourself."
 			}

@@ -106,9 +106,9 @@ func (r *restorer) barredOwner(sql string) string {
 }
 
 func (r *restorer) absentRole(sql string, why error) string {
-	const undefinedObject, invalidValue = "42704", "22023"
+	const invalidValue = "22023"
 	for _, role := range r.absent {
-		if pgdb.Is(why, undefinedObject, invalidValue) && strings.Contains(sql, pgdb.Ident(role)) && strings.Contains(why.Error(), role) {
+		if pgdb.Is(why, pgdb.UndefinedObject, invalidValue) && strings.Contains(sql, pgdb.Ident(role)) && strings.Contains(why.Error(), role) {
 			return role
 		}
 	}

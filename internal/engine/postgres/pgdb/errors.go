@@ -18,19 +18,25 @@ const (
 	FeatureNotSupported   = "0A000"
 	invalidPassword       = "28P01"
 	DependentObjectsExist = "2BP01"
+	InvalidSchemaName     = "3F000"
+	Deadlock              = "40P01"
 	InsufficientPrivilege = "42501"
 	UndefinedObject       = "42704"
+	DuplicateObject       = "42710"
+	UndefinedTable        = "42P01"
+	DuplicateTable        = "42P07"
 	NotInRequiredState    = "55000"
 	ObjectInUse           = "55006"
+	LockNotAvailable      = "55P03"
 )
 
 // transientCodes are the SQLSTATEs, or their classes, that pass by themselves.
 var transientCodes = []string{
 	"08000", "08001", "08003", "08004", "08006", "08007", // connection lost or refused
 	"25006", "25P03", "25P04", // a standby during a failover; timeouts
-	"40",                               // deadlock, serialization failure
-	"53",                               // out of connections, slots, disk or memory
-	"55P03",                            // lock timeout
+	"40", // deadlock, serialization failure
+	"53", // out of connections, slots, disk or memory
+	LockNotAvailable,
 	"57014", "57P01", "57P02", "57P03", // cancelled; server stopping or starting
 	"57P05",
 }
