@@ -18,7 +18,8 @@ import (
 
 // settings change nothing in a file. FULL makes each commit durable, as the trail is
 // purged behind it. With _dqs=0 a missing column is an error, and not a string.
-const settings = "_dqs=0&_pragma=busy_timeout(5000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(OFF)&_pragma=cache_size(-32768)"
+// The cache lies outside the heap and its limit, and takes up to twice its size.
+const settings = "_dqs=0&_pragma=busy_timeout(5000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(OFF)&_pragma=cache_size(-16384)"
 
 // mostPrepared bounds the statements that are kept: each set of absent columns makes another.
 const mostPrepared = 500
