@@ -164,7 +164,7 @@ func (m *Mirror) stop() {
 		c.stop()
 	}
 	select {
-	case <-m.failed: //nolint:errcheck // that was about another place
+	case <-m.failed: // that was about another place
 	default:
 	}
 }
