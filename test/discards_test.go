@@ -120,7 +120,7 @@ func TestRetryTakesEffectOnceIfItDiesInItsCommit(t *testing.T) {
 	m.syncOnce()
 	m.requireDiscards("bag INSERT 1 retried", "bag INSERT 2 retried")
 	must(t, m.commands("ALTER REPLICAT syncr, EXTSEQNO 0, EXTRBA 0").Err())
-	answer{t, m.syncOnce().Output()}.says("(2) are now marked", "marked as replayed")
+	answer{t, m.syncOnce().Output()}.says("(2) are now marked as replayed")
 	m.requireDiscards("bag INSERT 1 replayed", "bag INSERT 2 replayed")
 }
 
