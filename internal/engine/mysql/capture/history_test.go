@@ -115,8 +115,8 @@ func TestTransactionsWithoutGTIDsAreNotPassedOver(t *testing.T) {
 	s.exec("INSERT INTO t VALUES (3); " + on + "INSERT INTO t VALUES (4)")
 	for _, paused.csn = range []change.CSN{paused.csn, within.CSN()} {
 		captured, err := s.tryCapture(s.resume(paused), paused.csn)
-		if s.wants(err, "gtid_mode was switched off", "BEGIN NOW"); len(captured.records) > 0 {
-			t.Errorf("from %s, captured %s", paused.csn, captured)
+		if s.wants(err, "gtid_mode was switched off"); !extract.IsLogLost(err) || len(captured.records) > 0 {
+			t.Errorf("from %s, captured %s, and ended with: %v", paused.csn, captured, err)
 		}
 	}
 }
