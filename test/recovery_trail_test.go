@@ -192,6 +192,16 @@ func TestRecoveryFromAFileLostBeforeItWasSent(t *testing.T) {
 	sender.requireStreaming(app)
 }
 
+// requireRemoteReload has the Replicat stop for a cause, and go on from the reload that it asks for.
+func requireRemoteReload(sender, receiver *host, app *application, cause string) {
+	sender.t.Helper()
+	sender.takeAdvice(receiver.startToAbend("APP1").says(cause, "in the Extract's home").text)
+	sender.awaitLogged(reloadInTrail, 1)
+	sender.awaitDelivered("PMP1")
+	receiver.run("START app1")
+	sender.requireStreaming(app)
+}
+
 // The source has purged what a remote file held, so that cannot be sent again.
 func TestRecoveryFromARemoteFileThatCannotBeSentAgain(t *testing.T) {
 	onlyThorough(t)
@@ -207,11 +217,7 @@ func TestRecoveryFromARemoteFileThatCannotBeSentAgain(t *testing.T) {
 	sender.awaitDelivered("PMP1")
 	must(t, os.Remove(receiver.path("dirdat/bb000000001")))
 
-	sender.takeAdvice(receiver.startToAbend("APP1").says("transaction", "in the Extract's home").text)
-	sender.awaitLogged(reloadInTrail, 1)
-	sender.awaitDelivered("PMP1")
-	receiver.run("START app1")
-	sender.requireStreaming(app)
+	requireRemoteReload(sender, receiver, app, "transaction")
 }
 
 // The damage is in the very file that the Collector is writing.
@@ -228,11 +234,7 @@ func TestRecoveryFromDamageInTheActiveRemoteFile(t *testing.T) {
 	_, err = file.WriteAt([]byte("damage"), receiver.awaitState("APP1", "STOPPED").Position.RBA+12)
 	must(t, errors.Join(err, file.Close()))
 
-	sender.takeAdvice(receiver.startToAbend("APP1").says("is damaged", "in the Extract's home").text)
-	sender.awaitLogged(reloadInTrail, 1)
-	sender.awaitDelivered("PMP1")
-	receiver.run("START app1")
-	sender.requireStreaming(app)
+	requireRemoteReload(sender, receiver, app, "is damaged")
 }
 
 // The Replicat waits for a CSN that is among the transactions which its Pump leaves out.

@@ -25,7 +25,7 @@ func (r *Readiness) NoteViews(target Inventory) {
 			names = append(names, o.String())
 		}
 	}
-	if slices.Sort(names); names != nil {
+	if names != nil {
 		r.Notes = append(r.Notes, "These materialized views hold what they did when the target last refreshed them: "+human.Some(names)+".")
 	}
 }

@@ -103,10 +103,7 @@ func sharedColumn(tables []*change.Table, name string) (c change.OutlineColumn, 
 // indexKey makes sure that an index finds a table's rows. A key that only a partition
 // has is unique only there.
 func indexKey(o *change.Outline, t *change.Table) {
-	var key []string
-	for _, k := range t.Key {
-		key = append(key, t.Columns[k].Name)
-	}
+	key := t.KeyNames()
 	serves := func(columns []string) bool {
 		return len(columns) >= len(key) && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(columns[:len(key)], name) })
 	}
