@@ -10,7 +10,8 @@ import (
 
 // MySQL cuts the half of a transaction off when it recovers, and MariaDB leaves it there.
 func TestCaptureGetsPastAFileThatACrashHasTorn(t *testing.T) {
-	server := closing(t)(localserver.New(t.Context(), localserver.Options{}))
+	// The test tears a transaction that has committed. MySQL may have stored its GTID by then, and would call that purged.
+	server := closing(t)(localserver.New(t.Context(), localserver.Options{Settings: map[string]string{"loose_gtid_mode": "OFF"}}))
 	s := newSiteOn(t, server, "CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE other (body LONGTEXT)")
 	// tear ends the file in the middle of its last transaction's long row.
 	tear := func(file string) {
