@@ -61,7 +61,8 @@ func TestDatabasesAreKnownByIdentity(t *testing.T) {
 	t.Parallel()
 	p, other := newPair(t, asOwner), newPair(t)
 	p.source.Exec(oneRowTable)
-	p.requireFailure(p.strait("sync", p.source.URL(), newCommitCutter(t, p.source.server).url(p.source)), "same database")
+	detour := newProxy(t, serverAddress(p.source.server), 0)
+	p.requireFailure(p.strait("sync", p.source.URL(), p.source.urlThrough(detour)), "same database")
 	p.syncOnce()
 	p.requireFailure(p.strait("sync", other.source.URL(), p.target.URL()), "another database", "source")
 	p.requireFailure(p.strait("sync", p.source.URL(), other.target.URL()), "another database", "target")
@@ -72,7 +73,7 @@ func TestDatabasesAreKnownByIdentity(t *testing.T) {
 		d.password = rand.Text()
 		d.AsSuperuser().Exec(fmt.Sprintf(`ALTER ROLE %s PASSWORD '%s'`, d.role, d.password))
 	}
-	p.mustStrait("sync", newCommitCutter(t, p.source.server).url(p.source), p.target.URL(), "--once")
+	p.mustStrait("sync", p.source.urlThrough(detour), p.target.URL(), "--once")
 	p.requireEqual()
 	p.mustStrait("teardown", "--yes") // which has only the stored URLs
 	p.requireNoTraceOfStrait()

@@ -96,7 +96,13 @@ type syncRun struct {
 // startSync returns at once. Follow it with wait before making changes that --no-load must not miss.
 func (p *pair) startSync(flags ...string) *syncRun {
 	p.t.Helper()
-	run := &syncRun{pair: p, process: p.start(p.syncArgs(flags...)...)}
+	return p.startSyncWith(p.syncArgs(flags...)...)
+}
+
+// startSyncWith takes the whole command line.
+func (p *pair) startSyncWith(args ...string) *syncRun {
+	p.t.Helper()
+	run := &syncRun{pair: p, process: p.start(args...)}
 	p.running = run
 	p.t.Cleanup(func() {
 		if p.t.Failed() && p.running == run {

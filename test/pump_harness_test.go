@@ -82,10 +82,7 @@ func (h *host) join(receiver *host, name string) {
 // proxy returns a way to h over a network that the test controls.
 func (h *host) proxy(roundTrip time.Duration) *testkit.Proxy {
 	h.t.Helper()
-	proxy, err := testkit.StartProxy(h.address, roundTrip)
-	must(h.t, err)
-	h.t.Cleanup(func() { must(h.t, proxy.Close()) })
-	return proxy
+	return newProxy(h.t, h.address, roundTrip)
 }
 
 func rmthost(address string) string {

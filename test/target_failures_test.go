@@ -1,18 +1,12 @@
 package test
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -113,91 +107,64 @@ func TestTargetThatForgets(t *testing.T) {
 	p.requireEqual()
 }
 
-// commitCutter passes connections to a server, and on request cuts one at its next COMMIT.
-type commitCutter struct {
-	listener net.Listener
-	// One of these is set, to cut before the server gets the COMMIT or before the client gets the answer.
-	before, after atomic.Bool
-}
-
-func newCommitCutter(t *testing.T, server *localserver.Server) *commitCutter {
-	t.Helper()
-	listener, err := net.Listen("tcp", localserver.Host+":0")
-	must(t, err)
-	t.Cleanup(func() { listener.Close() })
-	c := &commitCutter{listener: listener}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go c.pass(client, serverAddress(server))
-		}
-	}()
-	return c
-}
-
-func serverAddress(server *localserver.Server) string {
-	return net.JoinHostPort(localserver.Host, strconv.Itoa(server.Port()))
-}
-
-func (c *commitCutter) pass(client net.Conn, address string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	var answers sync.WaitGroup
-	answers.Go(func() { _, _ = io.Copy(client, server) })
-	wrote := false
-	for buffer := make([]byte, 1<<16); ; {
-		n, err := client.Read(buffer)
-		wrote = wrote || bytes.Contains(buffer[:n], []byte("journal"))
-		commits := wrote && bytes.Contains(buffer[:n], []byte("COMMIT\x00"))
-		if wrote = wrote && !commits; err != nil || commits && c.before.Swap(false) {
-			return
-		}
-		if commits && c.after.Swap(false) {
-			client.Close()
-			_, _ = server.Write(buffer[:n])
-			answers.Wait() // until the server has answered, to no one
-			return
-		}
-		if _, err := server.Write(buffer[:n]); err != nil {
-			return
-		}
-	}
-}
-
-// url is a database's address through the cutter.
-func (c *commitCutter) url(d *database) string {
-	return strings.Replace(d.URL(), serverAddress(d.server), c.listener.Addr().String(), 1)
-}
-
 func TestConnectionCutAroundCommit(t *testing.T) {
 	t.Parallel()
 	p := newPair(t)
 	p.source.Exec(createJournal)
 	p.syncOnce("--yes")
-	// The commit is still under way when Strait connects again.
-	p.target.Exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.3); RETURN NULL; END $$`)
-	const slowCommit = `CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON journal INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.n = 1) EXECUTE FUNCTION linger();
-		ALTER TABLE journal ENABLE ALWAYS TRIGGER linger`
-	cutter := newCommitCutter(t, p.target.server)
-	for _, c := range []struct {
-		cut     *atomic.Bool
-		prepare string
-	}{{&cutter.before, ""}, {&cutter.after, ""}, {&cutter.after, slowCommit}} {
-		p.target.Exec(c.prepare)
+	// With one worker, the commit that follows a blocked write is that write's.
+	p.setReplicatParameters("APPLY_PARALLELISM 1\nMAP public.*, TARGET public.*;")
+	link := newProxy(t, serverAddress(p.target.server), 0)
+	p.startSyncWith("sync", p.source.URL(), p.target.urlThrough(link))
+	p.wait()
+
+	blocker := p.target.Session()
+	catchCommit := func() *testkit.Request {
+		blocker.Exec(`BEGIN; LOCK journal`)
 		p.source.Exec(writeJournal)
-		c.cut.Store(true)
-		if result := p.mustStrait("sync", p.source.URL(), cutter.url(p.target), "--once"); c.cut.Load() {
-			t.Fatalf("no connection was cut: %s", result)
-		}
-		p.requireEqual()
+		p.awaitBlockedApply()
+		caught := link.Trap(testkit.IsPostgresCommit)
+		blocker.Exec(`COMMIT`)
+		eventually(t, "Replicat commits", func() bool { return len(caught) > 0 })
+		return <-caught
 	}
+	requireRows := func(when string, want int64) {
+		t.Helper()
+		if got := p.target.Int(`SELECT count(*) FROM journal`); got != want {
+			t.Fatalf("%s, the target has %d rows, want %d", when, got, want)
+		}
+	}
+
+	lost := catchCommit()
+	requireRows("before the commit", 0)
+	lost.Cut()
+	p.wait()
+	requireRows("after a lost commit", 100)
+
+	unanswered := catchCommit()
+	answer := unanswered.Deliver()
+	eventually(t, "the target answers", func() bool { return len(answer) > 0 })
+	requireRows("before the answer is lost", 200)
+	unanswered.Cut()
+	p.wait()
+	requireRows("after an unanswered commit", 200)
+
+	// This commit is still under way when Replicat connects again, and ends that session.
+	p.target.Exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON journal INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger();
+		ALTER TABLE journal ENABLE ALWAYS TRIGGER linger; SELECT pg_advisory_lock(1)`)
+	lingering := catchCommit()
+	lingering.Deliver()
+	p.awaitBlockedApply()
+	session := p.target.Int(`SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
+	lingering.HangUp()
+	eventually(t, "Replicat has ended its earlier session", func() bool {
+		return p.target.Int(`SELECT count(*) FROM pg_stat_activity WHERE pid = $1`, session) == 0
+	})
+	p.target.Exec(`SELECT pg_advisory_unlock(1)`)
+	p.wait()
+	requireRows("after a lingering commit", 300)
+	p.requireEqual()
 }
 
 // withNewHome returns the same two databases with another, empty home.

@@ -1,6 +1,9 @@
 package testkit
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"net"
 	"sync/atomic"
 )
@@ -44,6 +47,12 @@ func (p *Proxy) Trap(matches func(request []byte) bool) <-chan *Request {
 	p.trap.Store(t)
 	return t.caught
 }
+
+// IsPostgresCommit matches the request that commits a batch with its checkpoint. The word COMMIT would not do: the driver
+// sends it once for each connection, to prepare the statement, which it then runs by its digest.
+func IsPostgresCommit(request []byte) bool { return bytes.Contains(request, bindsCommit) }
+
+var bindsCommit = fmt.Appendf(nil, "\x00stmtcache_%.24x", sha256.Sum256([]byte("COMMIT")))
 
 // catch reports whether the trap has taken a request. If so, it returns only when the connection has ended.
 func (p *Proxy) catch(l *link, data []byte) bool {

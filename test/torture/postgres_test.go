@@ -1,9 +1,7 @@
 package torture
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"strings"
@@ -23,11 +21,8 @@ var postgres = engine{
 		UNION ALL SELECT evtname FROM pg_event_trigger UNION ALL SELECT nspname FROM pg_namespace WHERE nspname = 'strait'`,
 	retype:    `ALTER TABLE %s ALTER note TYPE varchar(30) USING upper(note)`,
 	dropIndex: `DROP INDEX %s`,
-	isCommit:  func(request []byte) bool { return bytes.Contains(request, bindsCommit) },
+	isCommit:  testkit.IsPostgresCommit,
 }
-
-// The driver prepares a statement once, and from then on calls it by its digest.
-var bindsCommit = fmt.Appendf(nil, "\x00stmtcache_%.24x", sha256.Sum256([]byte("COMMIT")))
 
 type postgresServer struct{ *localserver.Server }
 
