@@ -86,6 +86,13 @@ func (s *site) exec(statements string) {
 	s.check(err)
 }
 
+// text returns the one value of a query.
+func (s *site) text(query string) (value string) {
+	s.Helper()
+	s.check(s.db.QueryRow(query).Scan(&value))
+	return value
+}
+
 // on picks the text for the server's flavour.
 func (s *site) on(mariaDB, mySQL string) string {
 	if s.server.MariaDB() {

@@ -75,7 +75,7 @@ func (s *Source) Resume(ctx context.Context, from change.CSN) error {
 	if err := s.checkGTIDs(ctx, p); err != nil {
 		return err
 	}
-	if err := s.checkKept(ctx, p.Earliest(), files); err != nil {
+	if err := s.checkKept(ctx, p.Earliest(), files, local); err != nil {
 		return err
 	}
 	if moved {
@@ -180,8 +180,8 @@ func missingOnMariaDB(ctx context.Context, conn *mydb.Conn, captured *position.G
 }
 
 // checkKept checks that nothing after a position has been purged. With GTIDs,
-// its own file may be gone if that held nothing more.
-func (s *Source) checkKept(ctx context.Context, p position.Position, files logFiles) (err error) {
+// its own file may be gone if that held nothing more. local says that its file is one of this server's.
+func (s *Source) checkKept(ctx context.Context, p position.Position, files logFiles, local bool) (err error) {
 	var gone position.Position
 	switch {
 	case p.GTIDs == nil:
@@ -198,6 +198,10 @@ func (s *Source) checkKept(ctx context.Context, p position.Position, files logFi
 	}
 	if err != nil || p.GTIDs != nil && p.Contains(gone) {
 		return err
+	}
+	if local && files.index(p.File) >= 0 {
+		return extract.LogLost(fmt.Errorf("%w: capture is at CSN %s, and no file since is gone, yet gtid_purged is %s. "+
+			"A crash can take commits from the log unless sync_binlog = 1, and restoring a dump sets gtid_purged", binlog.ErrPurged, p, gone.GTIDs))
 	}
 	return extract.LogLost(fmt.Errorf("%w: capture is at CSN %s, and the log now begins with %s. Raise binlog_expire_logs_seconds so that it does not happen again",
 		binlog.ErrPurged, p, files[0].Name))

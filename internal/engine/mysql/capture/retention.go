@@ -58,7 +58,7 @@ func (s *Source) Retention(ctx context.Context) (kept extract.Retention, _ error
 	if err != nil || s.state.History.Server != serverName(s.conn.Facts) || !s.state.History.owns(reached) {
 		return kept, nil // capture has no place in these files yet
 	}
-	err = s.checkKept(ctx, reached.Earliest(), files)
+	err = s.checkKept(ctx, reached.Earliest(), files, true)
 	if kept.Lost = errors.Is(err, binlog.ErrPurged); err != nil && !kept.Lost {
 		return kept, err
 	}
