@@ -17,7 +17,7 @@ import (
 // A Layout is the shape of an event.
 type Layout uint8
 
-// The layouts.
+// The layouts. Checkpoints in Kafka store these numbers.
 const (
 	Debezium Layout = iota
 	GoldenGate
@@ -26,7 +26,7 @@ const (
 // Decimals says how exact numbers are written, as Debezium's decimal.handling.mode does.
 type Decimals uint8
 
-// The ways.
+// The ways. Checkpoints in Kafka store these numbers.
 const (
 	Precise Decimals = iota // the unscaled number's bytes
 	AsString

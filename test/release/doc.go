@@ -9,7 +9,8 @@
 //	west:                                 └→ bb, encrypted → REPMY → MariaDB shop
 //
 // Beside them are the databases as SQL, the binary log, what some commands printed, the bytes of a Pump's
-// session, the public surface, and the rows that the targets must end with. A large file is stored with gzip.
+// session, the public surface, and the rows that the targets must end with. The folder kafka has topics with the
+// first half of east's trail and its events, and the two groups that sent those. A large file is stored with gzip.
 //
 // The files are as the product wrote them, on a host named example, in /tmp/strait-fixture. A test's copy
 // differs in what ties it to servers: their ports, and the identity of the PostgreSQL target, which a dump lacks.

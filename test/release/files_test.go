@@ -99,6 +99,8 @@ type facts struct {
 	Token string `json:"token"`
 	// BinlogState is the MariaDB source's gtid_binlog_state.
 	BinlogState string `json:"binlog_state"`
+	// Broker is how the URLs of Kafka's topics begin.
+	Broker string `json:"broker"`
 }
 
 func decode[T any](t *testing.T, text []byte) (value T) {

@@ -25,8 +25,6 @@ var notStored = map[string]string{
 	"postgresql_ddl_notice":   "it is in the source's WAL, which cannot be restored with its slot",
 	"postgresql_applied_mark": "it is in WAL too, and only its prefix is read",
 	"mysql_ddl_intent":        "it lasts only while a schema change is under way",
-	"kafka_checkpoint":        "it needs a broker; internal/engine/kafka/publish tries a newer one",
-	"kafka_topic_trail":       "it needs a broker; internal/engine/kafka/topictrail tries a newer one",
 }
 
 var (
@@ -113,6 +111,8 @@ func (r *restored) refusesNewer(t *testing.T) {
 		s.east.refusesTable(t, r.shop, "strait.gg_heartbeat_settings", "DBLOGIN USERID "+r.postgres.RoleURL("shop", user, password)+"\nALTER HEARTBEATTABLE FREQUENCY 5")
 	})
 	try("pump_protocol", func(t *testing.T) { r.refusesSession(t, s) })
+	try("kafka_checkpoint", func(t *testing.T) { r.refusesTopic(t, checkpointTopic, "replicat", "PUB") })
+	try("kafka_topic_trail", func(t *testing.T) { r.refusesTopic(t, trailTopic, "extract", "BUS") })
 
 	unlisted := maps.Clone(notStored)
 	for _, format := range formats(t, s.east) {

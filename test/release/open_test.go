@@ -73,6 +73,7 @@ func TestReleases(t *testing.T) {
 			t.Run("collects the session", r.collectsTheSession)
 			t.Run("appends to the trail", r.appendsToTheTrail)
 			t.Run("applies the whole trail", r.appliesTheWholeTrail)
+			t.Run("resumes on Kafka", r.resumesOnKafka)
 			if folder.Name() == release.Version {
 				t.Run("refuses newer", r.refusesNewer)
 			}

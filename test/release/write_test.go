@@ -147,6 +147,7 @@ func (w *writer) writeChain(t *testing.T) {
 	for _, r := range []running{extract, pump, reppg, repmy, manager} {
 		r.stop(t)
 	}
+	w.keepKafka(t)
 
 	origin.exec(t, `INSERT INTO visits VALUES ('cart', 3)`, `DELETE FROM visits WHERE ctid = (SELECT min(ctid) FROM visits WHERE page = 'home')`,
 		`UPDATE orders SET total = 13.75 WHERE id = 1`, `UPDATE orders SET id = 9 WHERE id = 2`, `TRUNCATE drafts`,

@@ -36,7 +36,7 @@ CREATE TABLE `strait_checkpoint` (
   `updated_at` datetime(6) NOT NULL,
   PRIMARY KEY (`group_name`,`trail_id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC COMMENT='Kept by Strait: the last transaction that each Replicat has applied';
-INSERT INTO strait_checkpoint VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', '1', '1', '23', '0/1DA0F70', '2026-12-31 07:58:21.215626', '0', '9524', '0', '{}', '2026-12-31 07:58:21.223112');
+INSERT INTO strait_checkpoint VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', '1', '1', '23', '0/1DA0ED8', '2026-12-31 11:03:12.122963', '0', '9524', '0', '{}', '2026-12-31 11:03:12.131854');
 CREATE TABLE `strait_checkpoint_intents` (
   `group_name` varchar(64) NOT NULL,
   `trail_id` varchar(64) NOT NULL,
@@ -56,12 +56,12 @@ CREATE TABLE `strait_checkpoint_loaded` (
   `loaded` tinyint(1) NOT NULL DEFAULT 0,
   PRIMARY KEY (`group_name`,`trail_id`,`table_schema`,`table_name`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin ROW_FORMAT=DYNAMIC COMMENT='Kept by Strait: each Replicat''s tables, and whether all their rows came from it, so that a load may empty them';
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', '', '32d3b9f5f31fc9be7a3100dca6d1192fe06c7d88084095f4ab986c4c46ca985a', 'load of "shop"."drafts" from "public"."drafts"', '0');
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', '', '39c1a85bb645727286b1fa9099ce42bd8a0d03743e1579e4c5e22cc1fe4b760f', 'load of "shop"."orders" from "public"."orders"', '0');
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', '', 'c33970f5fb564c53a42f433928f00e379be66e27022fa09a9adc9d788b2d69b5', 'load of "shop"."visits" from "public"."visits"', '0');
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', 'shop', 'drafts', 'shop.drafts', '1');
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', 'shop', 'orders', 'shop.orders', '1');
-INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'I2HATX6C5MN7MX7EFSTLOUV36B', 'shop', 'visits', 'shop.visits', '1');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', '', '32d3b9f5f31fc9be7a3100dca6d1192fe06c7d88084095f4ab986c4c46ca985a', 'load of "shop"."drafts" from "public"."drafts"', '0');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', '', '39c1a85bb645727286b1fa9099ce42bd8a0d03743e1579e4c5e22cc1fe4b760f', 'load of "shop"."orders" from "public"."orders"', '0');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', '', 'c33970f5fb564c53a42f433928f00e379be66e27022fa09a9adc9d788b2d69b5', 'load of "shop"."visits" from "public"."visits"', '0');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', 'shop', 'drafts', 'shop.drafts', '1');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', 'shop', 'orders', 'shop.orders', '1');
+INSERT INTO strait_checkpoint_loaded VALUES ('REPMY', 'R4OR4VEKTAXID5JFFQTXAMQIHQ', 'shop', 'visits', 'shop.visits', '1');
 CREATE TABLE `strait_checkpoint_pending` (
   `group_name` varchar(64) NOT NULL,
   `trail_id` varchar(64) NOT NULL,

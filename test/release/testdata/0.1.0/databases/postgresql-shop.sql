@@ -2,7 +2,7 @@
 -- PostgreSQL database dump
 --
 
-\restrict 8KFpzbfeRCQghfNhTAH4ZuvSOJa0C2ODsGXWv3s4i6iPeJtlCAGhHuCGn8ZoTxh
+\restrict 7JdNWbYl3bdRsCcKVcLCS672l6sVxRj3ZBEaGx9N8B8N88WItSB6d5DrZrwldjM
 
 -- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
 -- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
@@ -358,7 +358,7 @@ cart	2
 --
 
 COPY strait.checkpoint (group_name, trail_id, format, epoch, serial, csn, source_time, seqno, rba, records_beyond, skip, updated_at) FROM stdin;
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	1	1	23	0/1DA0F70	2026-12-31 07:58:21.215626+00	0	9255	0	{}	2026-12-31 07:58:21.224323+00
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	1	1	23	0/1DA0ED8	2026-12-31 11:03:12.122963+00	0	9255	0	{}	2026-12-31 11:03:12.139113+00
 \.
 
 
@@ -367,14 +367,14 @@ REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	1	1	23	0/1DA0F70	2026-12-31 07:58:21.215626+00	
 --
 
 COPY strait.checkpoint_loaded (group_name, trail_id, table_name) FROM stdin;
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.bulk
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."bulk" from "public"."bulk"
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.drafts
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."drafts" from "public"."drafts"
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.orders
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."orders" from "public"."orders"
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	public.visits
-REPPG	I2HATX6C5MN7MX7EFSTLOUV36B	load of "public"."visits" from "public"."visits"
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	public.bulk
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	load of "public"."bulk" from "public"."bulk"
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	public.drafts
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	load of "public"."drafts" from "public"."drafts"
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	public.orders
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	load of "public"."orders" from "public"."orders"
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	public.visits
+REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ	load of "public"."visits" from "public"."visits"
 \.
 
 
@@ -391,7 +391,7 @@ COPY strait.checkpoint_pending (id, group_name, trail_id, stage, table_name, sta
 --
 
 COPY strait.gg_heartbeat (local_database, heartbeat_timestamp, remote_database, incoming_extract, incoming_routing_path, incoming_replicat, incoming_heartbeat_ts, incoming_extract_ts, incoming_routing_ts, incoming_replicat_ts, outgoing_extract, outgoing_routing_path, outgoing_replicat, outgoing_heartbeat_ts, outgoing_extract_ts, outgoing_routing_ts, outgoing_replicat_ts, incoming_path, trail_id) FROM stdin;
-shop	2026-12-31 07:58:20.832397+00	origin	CAP	\N	REPPG	2026-12-31 07:58:20.496803+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	I2HATX6C5MN7MX7EFSTLOUV36B
+shop	2026-12-31 11:03:11.311738+00	origin	CAP	\N	REPPG	2026-12-31 11:03:10.479342+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ
 \.
 
 
@@ -400,7 +400,7 @@ shop	2026-12-31 07:58:20.832397+00	origin	CAP	\N	REPPG	2026-12-31 07:58:20.49680
 --
 
 COPY strait.gg_heartbeat_history (local_database, heartbeat_received_ts, remote_database, incoming_extract, incoming_routing_path, incoming_replicat, incoming_heartbeat_ts, incoming_extract_ts, incoming_routing_ts, incoming_replicat_ts, outgoing_extract, outgoing_routing_path, outgoing_replicat, outgoing_heartbeat_ts, outgoing_extract_ts, outgoing_routing_ts, outgoing_replicat_ts, incoming_path, trail_id) FROM stdin;
-shop	2026-12-31 07:58:20.832397+00	origin	CAP	\N	REPPG	2026-12-31 07:58:20.496803+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	I2HATX6C5MN7MX7EFSTLOUV36B
+shop	2026-12-31 11:03:11.311738+00	origin	CAP	\N	REPPG	2026-12-31 11:03:10.479342+00	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	CAP ==> REPPG	R4OR4VEKTAXID5JFFQTXAMQIHQ
 \.
 
 
@@ -495,5 +495,5 @@ ALTER TABLE ONLY strait.gg_heartbeat_settings
 -- PostgreSQL database dump complete
 --
 
-\unrestrict 8KFpzbfeRCQghfNhTAH4ZuvSOJa0C2ODsGXWv3s4i6iPeJtlCAGhHuCGn8ZoTxh
+\unrestrict 7JdNWbYl3bdRsCcKVcLCS672l6sVxRj3ZBEaGx9N8B8N88WItSB6d5DrZrwldjM
 
