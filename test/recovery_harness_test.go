@@ -27,6 +27,7 @@ func (c *console) takeAdvice(message string) {
 var (
 	quotedCommand = regexp.MustCompile(`"((?:strait reload|ALTER) [^"]*)"`)
 	groupInAlter  = regexp.MustCompile(`^(ALTER \w+) \w+`)
+	oneTable      = regexp.MustCompile(`public\.\w+$`)
 	anyNumber     = regexp.MustCompile(`\d+`)
 )
 
@@ -36,7 +37,8 @@ func (c *console) runQuoted(message string) (commands int) {
 	must(c.t, err)
 	for _, quoted := range quotedCommand.FindAllStringSubmatch(message, -1) {
 		command := quoted[1]
-		if general := anyNumber.ReplaceAllString(groupInAlter.ReplaceAllString(command, "$1 group"), "n"); !strings.Contains(string(runbook), general) {
+		general := oneTable.ReplaceAllString(groupInAlter.ReplaceAllString(command, "$1 group"), "TABLE")
+		if general = anyNumber.ReplaceAllString(general, "n"); !strings.Contains(string(runbook), general) {
 			c.t.Errorf("the runbook lacks: %s", general)
 		}
 		if commands++; strings.HasPrefix(command, "ALTER") {
@@ -143,7 +145,7 @@ func (d *drill) start() {
 		d.startSync()
 		return
 	}
-	ordered := strings.Contains(d.read("dirchk/"+d.extract+".cpe"), `"reload"`)
+	ordered := strings.Contains(d.read("dirchk/"+d.extract+".cpe"), `"all": true`)
 	before := d.logged(reloadInTrail)
 	if d.pipe("START " + d.extract); ordered {
 		d.awaitLogged(reloadInTrail, before+1)

@@ -58,6 +58,34 @@ func TestRecoveryFromAHarmedPublication(t *testing.T) {
 	}
 }
 
+// A superuser's Extract learns of these from its triggers, and an owner's from the catalog.
+func TestRecoveryFromAHarmedPlaceInThePublication(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, quick, sql string
+		since            int
+	}{
+		{"taken out", "", `ALTER PUBLICATION @ DROP TABLE b`, 14},
+		{"row filter", underSync, `ALTER PUBLICATION @ SET TABLE a, b WHERE (n % 2 = 0)`, 15},
+		{"column list", "", `ALTER PUBLICATION @ SET TABLE a, b (n)`, 15},
+	} {
+		for _, role := range []role{asSuperuser, asOwner} {
+			t.Run(c.name+" as "+string(role), func(t *testing.T) {
+				if sharedSource(t).MajorVersion() < c.since {
+					t.Skipf("PostgreSQL has that since version %d", c.since)
+				}
+				eachOperation(t, c.quick, func(d *drill) {
+					name := d.source.Text(`SELECT pubname FROM pg_publication`)
+					d.source.Exec(strings.ReplaceAll(c.sql, "@", name))
+					d.awaitWrites()
+					d.takeAdvice(d.refusal(d.extract, "publication", name, "publish it in full"))
+					d.requireRecovery()
+				}, func(*testing.T) pairOption { return role })
+			})
+		}
+	}
+}
+
 func TestRecoveryFromAnInvalidatedSlot(t *testing.T) {
 	smallLog := func(t *testing.T) pairOption {
 		return onSource(newServer(t, localserver.Options{InitdbArgs: []string{"--wal-segsize", "1"}, Settings: map[string]string{"min_wal_size": "2MB"}}))

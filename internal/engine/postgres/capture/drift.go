@@ -16,6 +16,8 @@ type definitionError struct {
 	table, family change.TableName
 	how           string
 	following     following
+	// onlyPublication says that the table itself is as it was, so that the target needs no change.
+	onlyPublication bool
 }
 
 func changedError(family change.TableName, how string) error {
@@ -28,10 +30,12 @@ func (t *table) changed(how string) error {
 
 func (e *definitionError) Error() string {
 	way := fmt.Sprintf(`make the same change on the target, and then run "strait reload %s"`, e.family)
-	switch e.following {
-	case notFollowing:
+	switch {
+	case e.onlyPublication:
+		way = fmt.Sprintf(`To publish it in full and load it again, run "strait reload %s"`, e.family)
+	case e.following == notFollowing:
 		way = "To go on, give Extract the DDL parameter, or " + way + " (or ALTER EXTRACT with BEGIN NOW, if nothing has been written since)"
-	case byCatalog:
+	case e.following == byCatalog:
 		way = "Without event triggers, Strait cannot follow that. To go on, " + way
 	default:
 		way = "To go on, " + way
@@ -115,7 +119,8 @@ func (s *Source) judge(defs *definitions, seen *sighting) (unlisted []*relation,
 			return nil, t.changed(how)
 		}
 		if entry := seen.published[t.OID]; s.state.Name != "" && (entry == 0 || entry != t.Published) {
-			return nil, t.changed("its place in publication " + s.state.Name + " was altered, so some of its changes may be missing from the stream")
+			return nil, &definitionError{table: t.Definition.Name, family: t.Definition.Family(), onlyPublication: true,
+				how: "its place in publication " + s.state.Name + " was altered, so some of its changes may be missing from the stream"}
 		}
 		families[t.Definition.Family()] = true
 	}
@@ -205,4 +210,9 @@ func (s *Source) published(ctx context.Context) (map[pgdb.OID]pgdb.OID, error) {
 		published[e.Table] = e.Entry
 	}
 	return published, err
+}
+
+// members lists the publication's tables, whether or not it covers them in full.
+func (s *Source) members(ctx context.Context) ([]pgdb.OID, error) {
+	return pgdb.Value[[]pgdb.OID](ctx, s.conn, `SELECT ARRAY(SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1)`, s.state.Name)
 }

@@ -177,13 +177,21 @@ func (s *Source) capture(ctx context.Context, tables []*table, narrow bool) (add
 	if err != nil {
 		return nil, err
 	}
+	members, err := s.members(ctx)
+	if err != nil {
+		return nil, err
+	}
 	alter := "ALTER PUBLICATION " + pgdb.Ident(s.state.Name)
 	for _, t := range tables {
 		if published[t.OID] == 0 && t.Published == 0 {
 			if err := s.logWholeRows(ctx, t); err != nil {
 				return nil, err
 			}
-			if err := pgdb.Run(ctx, s.conn, alter+" ADD TABLE ONLY "+t.sql()); err != nil {
+			add := alter + " ADD TABLE ONLY " + t.sql()
+			if slices.Contains(members, t.OID) { // someone has given it a row filter or a column list
+				add = alter + " DROP TABLE ONLY " + t.sql() + "; " + add
+			}
+			if err := pgdb.Run(ctx, s.conn, add); err != nil {
 				return nil, fmt.Errorf("publish table %s: %w", t.Definition.Name, err)
 			}
 			added = append(added, t.Definition.Name)

@@ -150,8 +150,8 @@ func (s *Source) dropHarmedPublication(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, err := pgdb.Value[int](ctx, s.conn, `SELECT count(*) FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1`, s.state.Name)
-	if err != nil || !altered && entries <= len(whole) {
+	members, err := s.members(ctx)
+	if err != nil || !altered && len(members) <= len(whole) {
 		return err
 	}
 	return s.dropPublication(ctx)
