@@ -1,12 +1,15 @@
 package kafka
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"strait/internal/engine/kafka/broker"
 	"strait/internal/testkit"
@@ -62,6 +65,7 @@ func runKills(t *testing.T, random *rand.Rand, duringLoad, afterLoad []victim) {
 	r := &killRun{home: newHome(t, source), source: source, prefix: newName(), client: connect(t)}
 	writers := r.startWriters(accounts)
 	r.startSync()
+	defer r.explainStall(writers)
 	// The moments are counted in messages, so that each kill meets work under way on a machine of any speed.
 	for _, victim := range duringLoad {
 		loaded, streamed := r.end("pgbench_accounts")+1+random.Int64N(accounts/5), r.end("pgbench_branches")+50
@@ -109,8 +113,27 @@ func (r *killRun) startSync() {
 	r.sync = r.start("", "sync", r.source.url, sharedBroker(r.t).URL(r.prefix)+"?schemas=false")
 }
 
+// explainStall shows where each party stands, if the test has failed.
+func (r *killRun) explainStall(writers *testkit.Process) {
+	if !r.t.Failed() || r.sync.Exited() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.t.Context(), 10*time.Second)
+	defer cancel()
+	checkpoints, err := r.client.Offsets(ctx, "__strait-checkpoint."+r.prefix, 0)
+	r.t.Logf("pgbench has ended: %t. The checkpoint topic: %+v (%v)", writers.Exited(), checkpoints, err)
+	transactions, err := r.client.Admin.DescribeTransactions(ctx)
+	r.t.Logf("transactions: %+v (%v)\nthe broker's log:\n%s", transactions, err, sharedBroker(r.t).Log())
+	r.t.Log(suite.Finish(r.t, r.start("", "status")))
+	r.sync.Signal(syscall.SIGQUIT) // which prints its goroutines
+	r.t.Log(suite.Finish(r.t, r.sync))
+}
+
 // kill starts its victims again. A Strait that was spared must find the broker again by itself.
 func (r *killRun) kill(victim victim) {
+	if victim == theBroker { // The messages that led here may be its predecessor's, and sync does not start without a broker.
+		r.await(r.sync, "sync has started", func() bool { return strings.Contains(r.sync.Output(), "REPLICAT SYNCR started") })
+	}
 	server, sent := sharedBroker(r.t), r.end("pgbench_accounts")
 	if victim != theStrait {
 		server.Kill()
