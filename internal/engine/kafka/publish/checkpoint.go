@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -24,6 +25,8 @@ const (
 	// checkpointVersion is the newest layout of a note that this code knows.
 	checkpointVersion = 1
 	checkpointStem    = "__strait-checkpoint"
+	// silentWait is how long a start waits for the checkpoint topic before it says so.
+	silentWait = 5 * time.Second
 	// LongestPrefix leaves room in a topic's name for what goes with the prefix.
 	LongestPrefix = 200
 )
@@ -79,7 +82,12 @@ func keepsCheckpoints(t broker.Topic) bool {
 
 // readNotes misses nothing that was committed before the call. The topic exists.
 func (s *Stream) readNotes(ctx context.Context) (notes, error) {
+	warning := time.AfterFunc(s.silentWait, func() {
+		s.log.Warn(event.DatabaseError, "Waiting for an open transaction in topic %s to end. If another group under this prefix was killed, "+
+			"that takes until it starts again, or about a minute.", s.checkpointTopic())
+	})
 	offsets, err := s.client.Settle(ctx, s.checkpointTopic(), 0)
+	warning.Stop()
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,7 @@ type Stream struct {
 	vocabularies eventtarget.Vocabularies
 	log          event.Log
 	deference    time.Duration
+	silentWait   time.Duration
 
 	// These are set by Claim.
 	owner      owner
@@ -54,7 +55,8 @@ type Stream struct {
 
 // New takes over the client, whose address names the prefix.
 func New(client *broker.Client, format envelope.Format, vocabularies eventtarget.Vocabularies, log event.Log) *Stream {
-	s := &Stream{client: client, format: format, vocabularies: vocabularies, log: log, topics: map[string]*broker.Topic{}, rekeyed: map[rekeying]bool{}, deference: deference}
+	s := &Stream{client: client, format: format, vocabularies: vocabularies, log: log, topics: map[string]*broker.Topic{}, rekeyed: map[rekeying]bool{},
+		deference: deference, silentWait: silentWait}
 	s.spare.New = func() any { return new(kgo.Record) }
 	return s
 }

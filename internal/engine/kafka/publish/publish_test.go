@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -20,6 +21,7 @@ import (
 	"strait/internal/event"
 	"strait/internal/replicat"
 	"strait/internal/retry"
+	"strait/internal/testkit"
 	"strait/internal/trail"
 )
 
@@ -149,6 +151,33 @@ func TestEventsCountOnlyWithTheirCheckpoint(t *testing.T) {
 	}
 	r.claim(0, part)
 	r.requireCommitted("c1", "c3")
+}
+
+func TestAStartSaysThatItWaitsForAnotherGroup(t *testing.T) {
+	r := newRig(t)
+	other := r.claim(0, at(0))
+	r.must(other.producer.Produce(t.Context(), &kgo.Record{Topic: other.checkpointTopic(), Key: []byte("unfinished")}))
+	r.must(testkit.Poll(t.Context(), time.Minute, func() (bool, error) {
+		offsets, err := other.client.Offsets(t.Context(), other.checkpointTopic(), 0)
+		return offsets.Stable < offsets.End, err
+	}))
+
+	s, warnings, claimed := r.open(), make(chan string, 1), make(chan error, 1)
+	s.silentWait, s.log = 0, event.Log{Echo: func(e event.Event) { warnings <- e.Text }}
+	go func() {
+		_, err := s.Claim(t.Context(), replicat.Claim{Group: "NEXT", Trail: "trail", Fresh: true})
+		claimed <- err
+	}()
+	select {
+	case text := <-warnings:
+		if !strings.Contains(text, "open transaction in topic __strait-checkpoint.shop") {
+			t.Errorf("the warning is: %s", text)
+		}
+	case err := <-claimed:
+		t.Fatalf("the claim has ended without a warning: %v", err)
+	}
+	r.must(other.Rollback(t.Context()))
+	r.must(<-claimed)
 }
 
 func TestASecondCopyFencesTheFirstBeforeItReads(t *testing.T) {
