@@ -70,18 +70,47 @@ func (s *Server) Start(ctx context.Context) error {
 	if s.process != nil && !s.process.Exited() {
 		return errors.New("the server is running already")
 	}
+	if s.process != nil {
+		if err := s.fenceKilledBroker(ctx); err != nil {
+			return err
+		}
+	}
 	flags := quickJVM
 	if s.options.Tuned {
 		flags = tunedJVM
 	}
-	earlierLog := len(s.Log())
-	process, err := s.java(flags, "kafka.Kafka", settingsFile)
+	// This is the server's own word. Trying to connect could reach a stranger on the same port.
+	return s.runUntil(ctx, func(log string) bool { return strings.Contains(log, "Kafka Server started") }, flags)
+}
+
+// fenceKilledBroker has the controller alone take the partitions from the broker. If both started together, the broker would
+// lead them for a moment and then lose them, and Kafka 4.4 leaves the transactions that it ends just then hanging.
+func (s *Server) fenceKilledBroker(ctx context.Context) error {
+	fenced := func(log string) bool { // which also has the records of earlier runs
+		return strings.Contains(log, "controller activation") && strings.LastIndex(log, "fenced=1") >= strings.LastIndex(log, "fenced=-1")
+	}
+	err := s.runUntil(ctx, fenced, append([]string{"-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ClusterControlManager=info"}, quickJVM...),
+		"process.roles=controller", "listeners="+listeners[controller].name+"://"+s.AddressOf(controller), "broker.session.timeout.ms=100", "broker.heartbeat.interval.ms=50")
+	if err != nil {
+		return err
+	}
+	s.process.Signal(syscall.SIGTERM)
+	<-s.process.Done()
+	return nil
+}
+
+// runUntil starts the server with some settings overridden, and returns once what it has logged is enough.
+func (s *Server) runUntil(ctx context.Context, enough func(log string) bool, flags []string, settings ...string) error {
+	earlierLog, args := len(s.Log()), []string{"kafka.Kafka", settingsFile}
+	for _, setting := range settings {
+		args = append(args, "--override", setting)
+	}
+	process, err := s.java(flags, args...)
 	if err != nil {
 		return err
 	}
 	s.process = process
-	// This is the server's own word. Trying to connect could reach a stranger on the same port.
-	for !strings.Contains(s.Log()[earlierLog:], "Kafka Server started") {
+	for !enough(s.Log()[earlierLog:]) {
 		select {
 		case <-time.After(pollInterval):
 		case <-ctx.Done():

@@ -114,8 +114,8 @@ func (s *Server) writeSettings() error {
 
 		"offsets.topic.num.partitions": "1", "offsets.topic.replication.factor": "1", "group.initial.rebalance.delay.ms": "0",
 		"transaction.state.log.num.partitions": "1", "transaction.state.log.replication.factor": "1", "transaction.state.log.min.isr": "1",
-		// A killed broker can register again only when its old session has run out.
-		"broker.heartbeat.interval.ms": "200", "broker.session.timeout.ms": "4000",
+		// A start waits for a heartbeat or two.
+		"broker.heartbeat.interval.ms": "200",
 	}
 	if !s.options.Tuned {
 		maps.Copy(settings, map[string]string{"num.network.threads": "1", "num.io.threads": "2", "background.threads": "2",
