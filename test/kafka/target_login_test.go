@@ -50,10 +50,10 @@ func TestSyncLogsInOverTLSAndKeepsThePasswordSecret(t *testing.T) {
 // allowOnlyWhatTheDocsList relies on the broker's refusing all else to a resource that has an ACL.
 func (f *feed) allowOnlyWhatTheDocsList() {
 	admin, checkpoints := connect(f.t).Admin, "__strait-checkpoint."+f.prefix
-	write := []kadm.ACLOperation{kadm.OpDescribe, kadm.OpDescribeConfigs, kadm.OpWrite, kadm.OpCreate}
+	onTopics := []kadm.ACLOperation{kadm.OpDescribe, kadm.OpDescribeConfigs, kadm.OpRead, kadm.OpWrite, kadm.OpCreate}
 	for _, acls := range []*kadm.ACLBuilder{
-		kadm.NewACLs().Topics(f.prefix + ".").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(write...),
-		kadm.NewACLs().Topics(checkpoints).ResourcePatternType(kadm.ACLPatternLiteral).Operations(append(write, kadm.OpRead)...),
+		kadm.NewACLs().Topics(f.prefix + ".").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(onTopics...),
+		kadm.NewACLs().Topics(checkpoints).ResourcePatternType(kadm.ACLPatternLiteral).Operations(onTopics...),
 		kadm.NewACLs().TransactionalIDs("strait."+f.prefix+".").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(kadm.OpDescribe, kadm.OpWrite),
 	} {
 		_, err := admin.CreateACLs(f.t.Context(), acls.Allow("User:"+localserver.User).AllowHosts("*"))

@@ -39,6 +39,9 @@ type Producer struct {
 	hangUp   func()
 	open     bool
 	answer   func(*kgo.Record, error)
+	// The cluster gave these at the start.
+	id         int64
+	firstEpoch int16
 
 	// failed ends with the first error as its cause.
 	failed context.Context
@@ -59,8 +62,8 @@ func (c *Client) NewProducer(ctx context.Context, transactionalID string) (*Prod
 	p := &Producer{client: c, producer: producer, hangUp: sync.OnceFunc(producer.Close), answered: make(chan struct{}, 1)}
 	p.failed, p.fail = context.WithCancelCause(context.Background())
 	p.answer = p.noteAnswer
-	err = p.call(ctx, "begin as transactional id "+transactionalID, func(ctx context.Context) error {
-		_, _, err := producer.ProducerID(ctx)
+	err = p.call(ctx, "begin as transactional id "+transactionalID, func(ctx context.Context) (err error) {
+		p.id, p.firstEpoch, err = producer.ProducerID(ctx)
 		return err
 	})
 	if err != nil {

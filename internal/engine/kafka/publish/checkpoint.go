@@ -159,24 +159,24 @@ func (s *Stream) fence(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Stream) findCheckpointTopic(ctx context.Context, create bool) (err error) {
-	var topic broker.Topic
+func (s *Stream) findCheckpointTopic(ctx context.Context, create bool) (topic broker.Topic, err error) {
 	if create {
 		topic, err = s.client.EnsureTopic(ctx, s.checkpointTopic(), 1, checkpointConfigs)
 	} else if topic, err = s.client.Topic(ctx, s.checkpointTopic()); errors.Is(err, broker.ErrNoTopic) {
-		return s.errLost()
+		return topic, s.errLost()
 	}
 	if err == nil && !keepsCheckpoints(topic) {
-		return fmt.Errorf("retention would delete the checkpoint from topic %s. Set its cleanup.policy to compact", topic.Name)
+		return topic, fmt.Errorf("retention would delete the checkpoint from topic %s. Set its cleanup.policy to compact", topic.Name)
 	}
-	return err
+	return topic, err
 }
 
 // Claim fences before it reads, so that no commit can follow the reading. Kafka's fence cannot tell a
 // newer copy from an older one, so the epoch in the checkpoint decides which of them stops.
 func (s *Stream) Claim(ctx context.Context, claim replicat.Claim) (progress replicat.Progress, err error) {
 	s.owner = owner{claim.Group, claim.Trail}
-	if err := s.findCheckpointTopic(ctx, claim.Fresh); err != nil {
+	topic, err := s.findCheckpointTopic(ctx, claim.Fresh)
+	if err != nil {
 		return progress, err
 	}
 	if claim.Epoch != 0 { // a copy that has been replaced must not disturb its successor
@@ -187,6 +187,9 @@ func (s *Stream) Claim(ctx context.Context, claim replicat.Claim) (progress repl
 		s.log.Warn(event.Parameter, "Unsafe login: %s.", warning)
 	}
 	if err := s.fence(ctx); err != nil {
+		return progress, err
+	}
+	if err := s.checkNoneHangs(ctx, topic); err != nil {
 		return progress, err
 	}
 	found, feeds, err := s.readMine(ctx, claim)
@@ -231,12 +234,16 @@ func (s *Stream) commit(ctx context.Context, checkpoint eventtarget.Checkpoint) 
 // Remove deletes a group's notes. The topic stays, as another group may be about to use it.
 func (s *Stream) Remove(ctx context.Context, group string, id trail.ID) error {
 	s.owner = owner{group, id}
-	if _, err := s.client.Topic(ctx, s.checkpointTopic()); errors.Is(err, broker.ErrNoTopic) {
+	topic, err := s.client.Topic(ctx, s.checkpointTopic())
+	if errors.Is(err, broker.ErrNoTopic) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	if err := s.fence(ctx); err != nil {
+		return err
+	}
+	if err := s.producer.CheckNoneHangs(ctx, topic); err != nil {
 		return err
 	}
 	all, err := s.readNotes(ctx)

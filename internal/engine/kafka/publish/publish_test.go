@@ -153,6 +153,40 @@ func TestEventsCountOnlyWithTheirCheckpoint(t *testing.T) {
 	r.requireCommitted("c1", "c3")
 }
 
+// hang has the broker report, from now on, an open transaction of the stream's producer in a topic.
+func (r *rig) hang(s *Stream, topic string) {
+	described, err := s.client.Admin.DescribeTransactions(r.Context())
+	r.must(err)
+	producer := described.Sorted()[0].ProducerID
+	r.cluster.ControlKey(int16(kmsg.DescribeProducers), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.cluster.KeepControl()
+		response := request.ResponseKind().(*kmsg.DescribeProducersResponse)
+		response.Topics = []kmsg.DescribeProducersResponseTopic{{Topic: topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{
+			{ActiveProducers: []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{{ProducerID: producer}}}}}}
+		return response, nil, request.(*kmsg.DescribeProducersRequest).Topics[0].Topic == topic
+	})
+}
+
+func TestNothingIsWrittenBehindAHangingTransaction(t *testing.T) {
+	r := newRig(t)
+	s := r.claim(0, at(0))
+	r.send(s, "1")
+	r.must(s.Commit(t.Context(), at(0), at(1)))
+
+	r.hang(s, notesTopic)
+	s = r.claim(0, at(1))
+	err := r.try(s, insert(notesTable, "2"))
+	r.requireError(err, "abort --topic "+notesTopic)
+	r.requireError(err, "strait reload")
+	r.must(s.Commit(t.Context(), at(1), at(2)))
+	r.requireCommitted("c1")
+
+	r.hang(s, s.checkpointTopic())
+	_, err = r.open().Claim(t.Context(), claimOf(0))
+	r.requireError(err, "abort --topic "+s.checkpointTopic())
+	r.requireError(r.open().Remove(t.Context(), "PUB", "trail"), "abort --topic "+s.checkpointTopic())
+}
+
 func TestAStartSaysThatItWaitsForAnotherGroup(t *testing.T) {
 	r := newRig(t)
 	other := r.claim(0, at(0))

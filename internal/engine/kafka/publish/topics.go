@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"strait/internal/engine/kafka/broker"
 	"strait/internal/envelope"
 	"strait/internal/event"
+	"strait/internal/extract"
 	"strait/internal/human"
 	"strait/internal/trail"
 )
@@ -47,6 +49,9 @@ func (s *Stream) topicOf(ctx context.Context, t *change.Table) (*broker.Topic, e
 		}
 		if topic = s.topics[name]; topic == nil {
 			found, err := s.client.EnsureTopic(ctx, name, 0, nil)
+			if err == nil {
+				err = s.checkNoneHangs(ctx, found)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -58,6 +63,15 @@ func (s *Stream) topicOf(ctx context.Context, t *change.Table) (*broker.Topic, e
 		return nil, fmt.Errorf("%w. Give the MAP KEYCOLS, or set the topic's cleanup.policy to delete", errNeedsKey(t.Name, topic.Name))
 	}
 	return topic, nil
+}
+
+// checkNoneHangs cannot tell how a hanging transaction ended in the other topics, so the way back ends with a reload.
+func (s *Stream) checkNoneHangs(ctx context.Context, topic broker.Topic) error {
+	err := s.producer.CheckNoneHangs(ctx, topic)
+	if errors.Is(err, broker.ErrHanging) {
+		return fmt.Errorf(`%w. Its events may then be missing or repeated, so run "%s" to put consumers right, and start again`, err, extract.ReloadAll)
+	}
+	return err
 }
 
 // warnOfChange compares a topic with what it was at its table's last event.

@@ -81,6 +81,9 @@ func (w *writer) open(ctx context.Context, c pump.Consignment) error {
 	if w.producer, err = w.client.NewProducer(ctx, "strait:"+name); err != nil {
 		return err
 	}
+	if err := w.producer.CheckNoneHangs(ctx, found); err != nil {
+		return err
+	}
 	if _, err := w.client.Settle(ctx, name, 0); err != nil {
 		return err
 	}
